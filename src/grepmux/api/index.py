@@ -1,0 +1,80 @@
+"""The shared code index of one repository: one parse and one freshness check for every plugin."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from grepmux.api.syntax import Definition, ParsedFile
+
+
+class Source(NamedTuple):
+    """A file as it is on disk now, with the parse of exactly that text."""
+
+    digest: str
+    text: str
+    parsed: ParsedFile
+
+
+class Located(NamedTuple):
+    path: str
+    definition: Definition
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """The answer to a look-up by name, and what it could not cover."""
+
+    definitions: Sequence[Located] = ()
+    pending: int = 0
+    """Files that may hold more and are not parsed yet."""
+    too_large: int = 0
+    """Files that may hold more and are too large to parse."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The index at one moment. Compare two by their digests to learn what changed."""
+
+    version: int
+    """Grows whenever anything below changes."""
+    digests: Mapping[str, str]
+    """Content hash by path, for each indexed text file."""
+    pending: Collection[str] = ()
+    """Files that are new or changed and not indexed yet."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Reason by path, for the other files that ripgrep sees: `binary`, `too large`, `excluded` or `unreadable`."""
+
+
+class CodeIndex(Protocol):
+    """Every answer reflects the disk at the time of the call. Cancelling a call never stops shared work."""
+
+    async def outlines(self, paths: Sequence[str]) -> Mapping[str, ParsedFile]:
+        """These files' parses, made on demand, without waiting for the rest of the index.
+
+        Only `language` and `definitions` are sure to be filled. A file that is gone, binary or too large is absent.
+        """
+
+    async def sources(self, paths: Sequence[str]) -> Mapping[str, Source]:
+        """Like `outlines`, with the text and the whole parse."""
+
+    async def definitions(self, name: str, *, ignore_case: bool = False, among: Collection[str] | None = None) -> Found:
+        """The definitions of exactly `name`. While the index warms, files that hold the word are parsed on demand.
+
+        `among` names the files that a text search already found. That call is on the hot path of `search`: it does
+        no sweep or scan of its own and bounds its parsing, so it may leave some `pending`.
+        """
+
+    async def near_names(self, name: str, limit: int = 3) -> Sequence[Located]:
+        """Definitions whose names are close to a name that was not found, best first. Quick, even while warming."""
+
+    async def snapshot(self) -> Snapshot:
+        """The state after a freshness check. Starts the indexing of what is pending, and does not wait for it."""
+
+    async def ready(self) -> Snapshot:
+        """Like `snapshot`, but waits until nothing is pending."""
+
+    async def changed(self, version: int) -> None:
+        """Wait, using no CPU, until the snapshot's version is past `version`."""
+
+    def describe(self) -> str:
+        """One line for `status`, with no I/O: how many files are indexed, pending and left out."""
