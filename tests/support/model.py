@@ -1,0 +1,196 @@
+"""A scripted chat model behind an OpenAI-compatible endpoint on loopback, streaming and not.
+
+    with ScriptedModel(calls(read={"target": "a.py"}), "It is in a.py:1.") as model:
+        ...  # point a client at model.url, with model.name
+        assert "def f" in model.requests[1].tool_results[0]
+
+Each request takes the next step of the script. A step is the text to answer, a `Turn`, or a function from the
+`Request` to either. When the script has run out, `otherwise` answers; without it, the request fails with HTTP 400.
+"""
+
+import json
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One reply of the model."""
+
+    text: str = ""
+    tool_calls: tuple = ()
+    """Pairs of a tool's name and its arguments: a mapping, or text that is sent as it is."""
+    status: int = 200
+    body: bytes | None = None
+    """Sent in place of a well-formed reply."""
+    prompt_tokens: int | None = 100
+    """None leaves `usage` out, as some servers do."""
+    finish_reason: str | None = None
+    hold: threading.Event | None = None
+    """The reply waits until this is set, or the server stops."""
+
+
+def calls(*pairs, **by_name):
+    """A turn that calls tools: `calls(grep={...})`, or `calls(("read", {...}), ("read", {...}))`."""
+    return Turn(tool_calls=(*pairs, *by_name.items()))
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a client sent."""
+
+    body: dict
+    headers: dict = field(default_factory=dict)
+    """With names in lower case."""
+
+    @property
+    def tools(self):
+        """The names of the tools on offer, sorted."""
+        return sorted(tool["function"]["name"] for tool in self.body.get("tools") or ())
+
+    @property
+    def tool_results(self):
+        return self.said_by("tool")
+
+    @property
+    def text(self):
+        """All that the model was shown, in order."""
+        return "\n".join(_text_of(message) for message in self.body["messages"])
+
+    def said_by(self, role):
+        return [_text_of(message) for message in self.body["messages"] if message["role"] == role]
+
+
+def _text_of(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+class ScriptedModel:
+    """Serves `POST <url>/chat/completions` and `GET <url>/models` while its `with` block lasts."""
+
+    name = "m1"
+
+    def __init__(self, *script, otherwise=None):
+        self.requests = []
+        self.otherwise = otherwise
+        self._script = deque(script)
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.model = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._stopping.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def then(self, *steps):
+        """Add steps to the script."""
+        self._script.extend(steps)
+
+    def reply_to(self, request):
+        with self._lock:
+            self.requests.append(request)
+            number = len(self.requests)
+            step = self._script.popleft() if self._script else self.otherwise
+        if callable(step):
+            step = step(request)
+        if step is None:
+            step = Turn("the script has no further step", status=400)
+        turn = Turn(step) if isinstance(step, str) else step
+        while turn.hold and not turn.hold.wait(0.02) and not self._stopping.is_set():
+            pass
+        return number, turn
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        if self.path == "/v1/models":
+            self._send_json(200, {"object": "list", "data": [{"id": self.server.model.name, "object": "model"}]})
+        else:
+            self._send_error(404, "no such route")
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path != "/v1/chat/completions":
+            self._send_error(404, "no such route")
+            return
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        number, turn = self.server.model.reply_to(Request(body, headers))
+        if turn.body is not None:
+            self._send(turn.status, "application/json", turn.body)
+        elif turn.status != 200:
+            self._send_error(turn.status, turn.text or f"scripted failure {turn.status}")
+        else:
+            self._send_turn(number, turn, body)
+
+    def _send_turn(self, number, turn, asked):
+        message = {"role": "assistant", "content": turn.text or None}
+        if turn.tool_calls:
+            message["tool_calls"] = [
+                {
+                    "index": index,
+                    "id": f"call_{number}_{index}",
+                    "type": "function",
+                    "function": {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)},
+                }
+                for index, (name, given) in enumerate(turn.tool_calls)
+            ]
+        end = {"index": 0, "finish_reason": turn.finish_reason or ("tool_calls" if turn.tool_calls else "stop")}
+        head = {"id": f"chatcmpl-{number}", "created": 0, "model": asked.get("model")}
+        used = turn.prompt_tokens
+        usage = {"usage": {"prompt_tokens": used, "completion_tokens": 10, "total_tokens": used + 10}} if used else {}
+        if not asked.get("stream"):
+            self._send_json(
+                200, {**head, "object": "chat.completion", "choices": [end | {"message": message}], **usage}
+            )
+            return
+        head["object"] = "chat.completion.chunk"
+        chunks = [
+            {**head, "choices": [{"index": 0, "delta": message, "finish_reason": None}]},
+            {**head, "choices": [end | {"delta": {}}], **usage},
+        ]
+        events = "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"])
+        self._send(200, "text/event-stream", events.encode())
+
+    def _send_error(self, status, message):
+        self._send_json(status, {"error": {"message": message, "type": "scripted"}})
+
+    def _send_json(self, status, value):
+        self._send(status, "application/json", json.dumps(value).encode())
+
+    def _send(self, status, content_type, data):
+        try:
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+        except ConnectionError:
+            pass  # The client gave up, which is what a test of a timeout wants.
+
+
+def opencode_config(model):
+    """The user's opencode configuration that makes `model` the only one there is."""
+    return {
+        "enabled_providers": ["scripted"],
+        "model": f"scripted/{model.name}",
+        "provider": {
+            "scripted": {
+                "npm": "@ai-sdk/openai-compatible",
+                "options": {"baseURL": model.url, "apiKey": "dummy"},
+                "models": {model.name: {"tool_call": True, "limit": {"context": 128_000, "output": 4096}}},
+            }
+        },
+    }
