@@ -27,6 +27,7 @@ from grepmux.api.errors import (
 from grepmux.api.files import Category, category_of, endings_of, in_language, language_named, language_of, looks_secret
 from grepmux.api.history import Commit, Historian, HistoryRequest, Log
 from grepmux.api.hits import Hit, Page, Role, Span, State, Token
+from grepmux.api.http import HttpReply, HttpService, ReplyTooLarge, checked_url
 from grepmux.api.index import CodeIndex, Found, Located, Snapshot, Source
 from grepmux.api.paths import PathFilter
 from grepmux.api.plugin import API_VERSION, BackendContext, BackendKind, Hooks, hookimpl
@@ -67,6 +68,8 @@ __all__ = [
     "HistoryRequest",
     "Hit",
     "Hooks",
+    "HttpReply",
+    "HttpService",
     "Indexer",
     "Job",
     "Jobs",
@@ -91,6 +94,7 @@ __all__ = [
     "Query",
     "Reader",
     "Reference",
+    "ReplyTooLarge",
     "Repo",
     "RepoProvider",
     "Role",
@@ -108,6 +112,7 @@ __all__ = [
     "Unavailable",
     "Unsupported",
     "category_of",
+    "checked_url",
     "clip",
     "current_call",
     "decode",
