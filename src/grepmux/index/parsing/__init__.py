@@ -1,0 +1,1 @@
+"""Text to definitions, references, chunks and defects. Languages are data: see `languages` and `queries/`."""
