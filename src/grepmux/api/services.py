@@ -79,9 +79,12 @@ class Counts:
 
     lines: Mapping[str, int]
     searched: int | None = None
+    """How many text files were searched. It is given when nothing was found."""
     skipped: Mapping[str, int] | None = None
     trouble: str = ""
     """Why some files could not be searched; empty when all were."""
+    spans: Mapping[str, Sequence[Span]] | None = None
+    """The lines themselves, when they are so few that the scan kept them."""
 
 
 class Scanner(Protocol):

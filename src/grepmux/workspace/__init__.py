@@ -1,0 +1,1 @@
+"""This machine: the roots and their files, child processes and background jobs."""

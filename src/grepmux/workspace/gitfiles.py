@@ -1,0 +1,54 @@
+"""Facts that every search needs from git, read from its files: starting git would cost more than the search."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+
+def git_dir_of(folder: Path) -> Path | None:
+    """The git directory of the working tree that holds `folder`."""
+    for top in (folder, *folder.parents):
+        marker = top / ".git"
+        if os.path.isdir(marker):
+            return marker
+        if (pointer := _read(marker)).startswith("gitdir:"):
+            return top / pointer.removeprefix("gitdir:").strip()
+    return None
+
+
+def head_commit(folder: Path) -> str | None:
+    """The commit that is checked out, if plain files say so."""
+    if (git_dir := git_dir_of(folder)) is None:
+        return None
+    head = _read(git_dir / "HEAD")
+    if not head.startswith("ref: "):
+        return head or None
+    ref, common = head.removeprefix("ref: "), _common_dir(git_dir)
+    if loose := _read(common / ref):
+        return loose
+    before, found, _ = (_read(common / "packed-refs") + "\n").partition(f" {ref}\n")
+    return before.rpartition("\n")[2] if found else None
+
+
+def nested_worktrees(folder: Path) -> list[str]:
+    """The other working trees of the same repository that lie inside `folder`, relative to it."""
+    if (git_dir := git_dir_of(folder)) is None:
+        return []
+    nested = []
+    with suppress(OSError):
+        for entry in (_common_dir(git_dir) / "worktrees").iterdir():
+            marker = (entry / _read(entry / "gitdir")).resolve()
+            if marker.name == ".git" and marker.is_file() and folder in marker.parent.parents:
+                nested.append(marker.parent.relative_to(folder).as_posix())
+    return nested
+
+
+def _common_dir(git_dir: Path) -> Path:
+    return git_dir / _read(git_dir / "commondir")
+
+
+def _read(file: Path) -> str:
+    try:
+        return os.fsdecode(file.read_bytes()).strip()
+    except (OSError, ValueError):
+        return ""

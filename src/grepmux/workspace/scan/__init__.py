@@ -1,0 +1,1 @@
+"""Live text search of a local repository, by ripgrep or by `git grep`."""

@@ -1,0 +1,66 @@
+"""What a search program passes over in silence: links and binary files.
+
+Counting them costs a walk of its own, so a large tree's count is kept and renewed in the background.
+"""
+
+import os
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import anyio
+
+from grepmux.api import Jobs, language_of
+from grepmux.workspace.scan.probes import binary_among
+
+_SMALL_TREE = 300
+_KEPT_SECONDS = 60
+
+
+class Census:
+    def __init__(self, folder: Path, files: list[str]) -> None:
+        self._folder = folder
+        self.taken = time.monotonic()
+        self.size = len(files)
+        self._files = files
+        self.links = self._count_links()
+
+    @cached_property
+    def binary(self) -> int:
+        """Reads files, so call it in a thread. On a large tree, names of a known language are taken for text."""
+        suspects = (path for path in self._files if self.size <= _SMALL_TREE or language_of(path) is None)
+        return len(binary_among(self._folder, suspects))
+
+    def _count_links(self) -> int:
+        folders = {""}
+        for folder in {path.rpartition("/")[0] for path in self._files}:
+            while folder not in folders:
+                folders.add(folder)
+                folder = folder.rpartition("/")[0]
+        links = 0
+        for folder in folders:
+            with suppress(OSError), os.scandir(f"{self._folder}/{folder}") as entries:
+                links += sum(map(os.DirEntry.is_symlink, entries))
+        return links
+
+
+class CensusKeeper:
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+        self._kept: dict[tuple[Path, bool], Census] = {}
+
+    async def of(self, folder: Path, ignored: bool, list_files: Callable[[], Awaitable[list[str]]]) -> Census:
+        key = (folder, ignored)
+
+        async def take() -> Census:
+            self._kept[key] = await anyio.to_thread.run_sync(Census, folder, await list_files())
+            return self._kept[key]
+
+        kept = self._kept.get(key)
+        if kept is None or kept.size <= _SMALL_TREE:
+            return await self._jobs.start((self, key), take).result()
+        if time.monotonic() - kept.taken > _KEPT_SECONDS:
+            self._jobs.start((self, key), take)
+        return kept

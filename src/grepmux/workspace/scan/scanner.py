@@ -1,0 +1,92 @@
+"""The one place that decides which files a local repository has, and finds text in them."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import anyio
+
+from grepmux.api import Counts, Jobs, Query, Repo, Span, Unavailable
+from grepmux.workspace.children import ChildProcesses
+from grepmux.workspace.scan.census import CensusKeeper
+from grepmux.workspace.scan.engine import Engine, Walk, batches
+from grepmux.workspace.scan.gitgrep import INSTALL_RIPGREP, GitGrep
+from grepmux.workspace.scan.probes import binary_among, is_regular
+from grepmux.workspace.scan.ripgrep import Ripgrep
+
+
+class TextScanner:
+    """Implements `Scanner`: the configured `rg`, else the one on PATH, else git."""
+
+    def __init__(self, children: ChildProcesses, jobs: Jobs, binary: str | None = None) -> None:
+        self._children = children
+        self._binary = binary
+        self._census = CensusKeeper(jobs)
+        self._found: Engine | None = None
+        # Two queues, so that a call that has done its scan is not sent to the back to fetch its lines.
+        self._scans = anyio.Semaphore(max(3, min(8, os.cpu_count() or 1)))
+        self._fetches = anyio.Semaphore(3)
+
+    async def program(self) -> tuple[str, str]:
+        return self._engine.binary, await self._engine.describe()
+
+    async def files(self, repo: Repo, *, ignored: bool = False) -> list[str]:
+        _require_folder(repo)
+        return await self._engine.files(Walk.of(repo, ignored))
+
+    async def count(
+        self,
+        repo: Repo,
+        query: Query,
+        *,
+        ignored: bool = False,
+        within: Sequence[str] = (),
+        only: Sequence[str] | None = None,
+    ) -> Counts:
+        _require_folder(repo)
+        if only is not None:
+            return await self._count_in(repo, query, only)
+        counts = await self._engine.count(Walk.of(repo, ignored, within), query)
+        census = await self._census.of(repo.root, ignored, partial(self.files, repo, ignored=ignored))
+        skipped = {"links": census.links}
+        if counts.lines:
+            return replace(counts, searched=None, skipped=skipped)
+        skipped["binary"] = await anyio.to_thread.run_sync(lambda: census.binary)
+        visited = census.size if counts.searched is None or within else counts.searched
+        return replace(counts, searched=max(0, visited - skipped["binary"]), skipped=skipped)
+
+    async def lines(self, repo: Repo, query: Query, paths: Sequence[str], most: int) -> dict[str, list[Span]]:
+        found: dict[str, list[Span]] = {}
+        for batch in batches([path for path in paths if is_regular(repo.root, path)]):
+            found |= await self._engine.lines(repo, query, batch, most)
+        for path in binary_among(repo.root, list(found)):
+            del found[path]
+        return found
+
+    async def _count_in(self, repo: Repo, query: Query, paths: Sequence[str]) -> Counts:
+        lines: dict[str, int] = {}
+        for batch in batches([path for path in paths if is_regular(repo.root, path)]):
+            lines |= await self._engine.count_in(repo, query, batch)
+        binary = binary_among(repo.root, lines)
+        return Counts({path: count for path, count in lines.items() if path not in binary})
+
+    @property
+    def _engine(self) -> Engine:
+        # The fallback is not kept, so that installing ripgrep takes effect without a restart.
+        if self._found is None:
+            if rg := shutil.which(os.path.expanduser(self._binary or "rg")):
+                self._found = Ripgrep(os.path.abspath(rg), self._children, self._scans, self._fetches)
+            elif self._binary:
+                raise Unavailable(f"there is no program '{self._binary}'. Point `binary` at rg, or leave it out.")
+            elif git := shutil.which("git"):
+                return GitGrep(os.path.abspath(git), self._children, self._scans)
+            else:
+                raise Unavailable(f"neither rg nor git is on PATH. {INSTALL_RIPGREP}")
+        return self._found
+
+
+def _require_folder(repo: Repo) -> None:
+    if not os.path.isdir(repo.root):
+        raise Unavailable(f"the folder of {repo.name} ({repo.root}) is gone. Restore it, or change the roots.")
