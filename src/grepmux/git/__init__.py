@@ -1,0 +1,1 @@
+"""Reading git repositories: revisions, commits, blame and uncommitted changes."""
