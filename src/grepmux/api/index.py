@@ -29,6 +29,18 @@ class Found:
     """Files that may hold more and are not parsed yet."""
     too_large: int = 0
     """Files that may hold more and are too large to parse."""
+    lines: Sequence[str] = ()
+    """For each definition, the line of its name as it stands in the file; a very long one is cut around the name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Names:
+    """The answer to a look-up by part of a name. `pending` and `too_large` are as in `Found`."""
+
+    by_path: Mapping[str, Sequence[str]]
+    """The matching names in lower case, one for each definition."""
+    pending: int = 0
+    too_large: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +76,9 @@ class CodeIndex(Protocol):
         no sweep or scan of its own and bounds its parsing, so it may leave some `pending`.
         """
 
+    async def names_containing(self, part: str) -> Names:
+        """The defined names that hold `part`, in any case. Like `definitions`, it needs no finished index."""
+
     async def near_names(self, name: str, limit: int = 3) -> Sequence[Located]:
         """Definitions whose names are close to a name that was not found, best first. Quick, even while warming."""
 
@@ -75,6 +90,9 @@ class CodeIndex(Protocol):
 
     async def changed(self, version: int) -> None:
         """Wait, using no CPU, until the snapshot's version is past `version`."""
+
+    async def forget(self) -> bool:
+        """Drop what is known of this repository, so that every file is read again. False if nothing was known."""
 
     def describe(self) -> str:
         """One line for `status`, with no I/O: how many files are indexed, pending and left out."""

@@ -1,0 +1,75 @@
+"""Reading a repository's files: never through a link that leaves it, and never hanging on a pipe or a device."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Iterable
+
+from grepmux.api import BINARY_PROBE, is_binary
+from grepmux.index.entries import BINARY, MAX_FILE_BYTES, TOO_LARGE, UNREADABLE, Entry, has_settled, stamp_of
+
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+class Folder:
+    """Blocking. Make one for each batch of work: it remembers which subfolders lie inside."""
+
+    def __init__(self, root: str, language_for: Callable[[str], str | None]) -> None:
+        self.root = root
+        self._prefix = os.path.join(root, "")
+        self._language_for = language_for
+        self._inside: dict[str, bool] = {}
+
+    def stamps(self, paths: Iterable[str]) -> dict[str, int]:
+        """The stamp of each of these that is a regular file."""
+        found, prefix = {}, self._prefix
+        for path in paths:
+            try:
+                status = os.lstat(prefix + path)
+            except (OSError, ValueError):
+                continue
+            if stat.S_ISREG(status.st_mode):
+                found[path] = stamp_of(status)
+        return found
+
+    def read(self, path: str) -> tuple[Entry, bytes] | None:
+        """A file's entry, without its names yet, and its bytes. None if there is no such file in this folder."""
+        place = self._prefix + path
+        try:
+            status = os.lstat(place)
+            if stat.S_ISLNK(status.st_mode) and self._holds(place):
+                status = os.stat(place)
+        except (OSError, ValueError):
+            return None
+        parent = os.path.dirname(place)
+        if parent not in self._inside:
+            self._inside[parent] = self._holds(parent)
+        if not stat.S_ISREG(status.st_mode) or not self._inside[parent]:
+            return None
+        # The stamp is from before the read, so a write during the read shows as a change.
+        entry = Entry(stamp_of(status), has_settled(status), "")
+        too_large = status.st_size > MAX_FILE_BYTES
+        try:
+            data = _read(place, BINARY_PROBE if too_large else status.st_size)
+        except OSError:
+            return entry._replace(reason=UNREADABLE, settled=False), b""
+        if is_binary(data):
+            return entry._replace(reason=BINARY), b""
+        if too_large:
+            return entry._replace(reason=TOO_LARGE), b""
+        return entry._replace(digest=self._digest(path, data)), data
+
+    def _holds(self, place: str) -> bool:
+        return os.path.join(os.path.realpath(place), "").startswith(os.path.join(os.path.realpath(self.root), ""))
+
+    def _digest(self, path: str, data: bytes) -> str:
+        # The same bytes parse differently in another language, and a document is cut into chunks by its ending.
+        reading = self._language_for(path) or os.path.splitext(path)[1].lower()
+        digest = hashlib.sha256(os.fsencode(reading) + b"\0")
+        digest.update(data)
+        return digest.hexdigest()[:32]
+
+
+def _read(place: str, size: int) -> bytes:
+    with open(os.open(place, _OPEN_FLAGS), "rb") as file:
+        return file.read(size)

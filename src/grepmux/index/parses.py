@@ -1,0 +1,117 @@
+"""The parse of any file: from memory, else from the store, else made now and stored."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grepmux.api import Definition, ParsedFile, Source, decode
+from grepmux.index import codec
+from grepmux.index.entries import UNREADABLE, Entry
+from grepmux.index.folder import Folder
+from grepmux.index.store import Store
+
+if TYPE_CHECKING:
+    from grepmux.index.parsing.parser import Parser
+
+_DEFINITIONS_IN_MEMORY = 40_000
+
+
+class Parses:
+    """Blocking, and safe to use from any thread. The gateway has one, and so has each worker."""
+
+    def __init__(self, parser: "Parser", store_path: Path) -> None:
+        from cachetools import LRUCache
+
+        self.parser = parser
+        self.store = Store(store_path)
+        self.made = 0
+        """How many files this process has parsed."""
+        self._outlines: LRUCache[str, ParsedFile] = LRUCache(
+            _DEFINITIONS_IN_MEMORY, getsizeof=lambda outline: len(outline.definitions) + 1
+        )
+        self._outlines_lock = threading.Lock()
+        # By a digest's first digit: concurrent calls parse a file once, and only so many files at a time.
+        self._parsing = {digit: threading.Lock() for digit in "0123456789abcdef"}
+
+    def folder(self, root: str) -> Folder:
+        return Folder(root, self.parser.language_for)
+
+    def examine(self, folder: Folder, path: str) -> Entry | None:
+        """Read a file, and parse it unless its text is known. None if it is gone."""
+        read = folder.read(path)
+        return read and self.complete(folder, path, *read)
+
+    def complete(self, folder: Folder, path: str, entry: Entry, data: bytes) -> Entry:
+        """The entry of a file that was just read, with its names."""
+        if entry.digest:
+            with self._parsing[entry.digest[0]]:
+                names = self.store.fetch("names", [entry.digest]).get(entry.digest)
+                if names is None and (made := self._make(path, entry.digest, decode(data))):
+                    names = made[1].names
+            entry = entry._replace(digest="", reason=UNREADABLE) if names is None else entry._replace(names=names)
+        self.store.add_entries(folder.root, {path: entry})
+        return entry
+
+    def outlines(self, folder: Folder, entries: Mapping[str, Entry]) -> dict[str, ParsedFile]:
+        """The outlines of files whose entries are current."""
+        with self._outlines_lock:
+            found = {path: kept for path, entry in entries.items() if (kept := self._outlines.get(entry.digest))}
+        stored = self.store.fetch("outline", {entry.digest for path, entry in entries.items() if path not in found})
+        for path, entry in entries.items():
+            if path in found or not entry.digest:
+                continue
+            try:
+                found[path] = codec.decode_outline(stored[entry.digest])
+            except codec.UNDECODABLE:
+                if made := self._remake(folder, path):
+                    found[path] = made[0]
+                continue
+            # An outline larger than the whole cache is refused with a ValueError.
+            with self._outlines_lock, suppress(ValueError):
+                self._outlines[entry.digest] = found[path]
+        return found
+
+    def named(self, folder: Folder, entries: Mapping[str, Entry], folded: str) -> Iterator[tuple[str, Definition, str]]:
+        """Path, definition and line of source for each definition with this folded name, in files that are current."""
+        stored = self.store.fetch("outline", {entry.digest for entry in entries.values()})
+        for path, entry in entries.items():
+            try:
+                found = codec.decode_named(stored[entry.digest], folded)
+            except codec.UNDECODABLE:
+                made = self._remake(folder, path)
+                found = codec.decode_named(made[1].outline, folded) if made else []
+            for definition, line in found:
+                yield path, definition, line
+
+    def source(self, folder: Folder, path: str) -> tuple[Entry | None, Source | None]:
+        """A file's entry now, and its text with the whole parse."""
+        read = folder.read(path)
+        if read is None or not read[0].digest:
+            return read and read[0], None
+        entry, text = read[0], decode(read[1])
+        try:
+            names, outline, detail = self.store.record(entry.digest)
+            parsed = codec.decode_detail(codec.decode_outline(outline), detail)
+        except codec.UNDECODABLE:
+            if not (made := self._make(path, entry.digest, text)):
+                return entry._replace(digest="", reason=UNREADABLE), None
+            parsed, names = made[0], made[1].names
+        return entry._replace(names=names), Source(entry.digest, text, parsed)
+
+    def _remake(self, folder: Folder, path: str) -> tuple[ParsedFile, codec.Record] | None:
+        """Parse a file whose record was pruned, damaged or never saved."""
+        read = folder.read(path)
+        return self._make(path, read[0].digest, decode(read[1])) if read and read[0].digest else None
+
+    def _make(self, path: str, digest: str, text: str) -> tuple[ParsedFile, codec.Record] | None:
+        try:
+            parsed = self.parser.parse(path, text)
+            record = codec.encode(parsed, text)
+        except Exception:
+            # One file that defeats a grammar is counted as unreadable, and must not cost the others.
+            return None
+        self.made += 1
+        self.store.add_record(digest, record)
+        return parsed, record

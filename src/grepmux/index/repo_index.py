@@ -1,0 +1,211 @@
+"""The `CodeIndex` of one repository. No answer waits for the background build, and none trusts an unchecked entry."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
+
+from anyio import to_thread
+
+from grepmux.api import (
+    Found,
+    Job,
+    Jobs,
+    Located,
+    Mode,
+    Names,
+    ParsedFile,
+    Query,
+    Repo,
+    Scanner,
+    Snapshot,
+    Source,
+    category_of,
+    current_call,
+)
+from grepmux.index.builder import Builder
+from grepmux.index.codec import fold
+from grepmux.index.demand import Allowance, Demand
+from grepmux.index.entries import TOO_LARGE, Entry
+from grepmux.index.freshness import Freshness
+from grepmux.index.ledger import Ledger
+from grepmux.index.parses import Parses
+from grepmux.index.similar import closest, pieces_of
+
+T = TypeVar("T")
+
+_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=400_000, other_bytes=150_000)
+_FOR_LOOK_UP = Allowance(files_read=4000, likely_bytes=4_000_000, other_bytes=3_000_000)
+_MAX_DEFINING_BESIDE_SEARCH = 100
+_MAX_CHECKED_BESIDE_SEARCH = 400
+_MAX_NAMED_TO_SCANNER = 500
+_MAX_NEAR_NAME = 100
+
+
+class RepoIndex:
+    def __init__(self, repo: Repo, parses: Parses, builder: Builder, scanner: Scanner, jobs: Jobs) -> None:
+        self.ledger = Ledger()
+        self.freshness = Freshness(repo, self.ledger, parses, scanner, jobs)
+        self._repo, self._parses, self._builder, self._scanner, self._jobs = repo, parses, builder, scanner, jobs
+        self._root = str(repo.root)
+
+    async def outlines(self, paths: Sequence[str]) -> Mapping[str, ParsedFile]:
+        return await self._on_demand(lambda demand: self._parses.outlines(demand.folder, demand.entries(paths)))
+
+    async def sources(self, paths: Sequence[str]) -> Mapping[str, Source]:
+        return await self._on_demand(lambda demand: demand.sources(paths))
+
+    async def definitions(self, name: str, *, ignore_case: bool = False, among: Collection[str] | None = None) -> Found:
+        if among is not None:
+            return await self._on_demand(lambda demand: self._definitions_among(demand, among, name, ignore_case))
+        pending, too_large = await self._catch_up(Query(name, Mode.SYMBOL, not ignore_case), _FOR_LOOK_UP)
+        paths = self._defining(f"\n{fold(name)}\n")
+        located, lines = await self._on_demand(lambda demand: self._locate(demand, paths, name, ignore_case))
+        return Found(located, pending, too_large, lines)
+
+    async def names_containing(self, part: str) -> Names:
+        pending, too_large = await self._catch_up(Query(part, Mode.LITERAL, case_sensitive=False), _FOR_LOOK_UP)
+        folded = fold(part)
+        paths = self._defining(folded)
+
+        def collect(demand: Demand) -> dict[str, list[str]]:
+            names = {path: entry.names.split("\n") for path, entry in demand.entries(paths).items()}
+            found = {path: [name for name in own if name and folded in name] for path, own in names.items()}
+            return {path: matching for path, matching in found.items() if matching}
+
+        return Names(await self._on_demand(collect), pending, too_large)
+
+    async def near_names(self, name: str, limit: int = 3) -> Sequence[Located]:
+        folded = fold(name)
+        if not 2 < len(folded) <= _MAX_NEAR_NAME:
+            return ()
+        await self._catch_up(Query(name, Mode.KEYWORDS, False, tuple(pieces_of(folded))), _BESIDE_SEARCH, count=False)
+        current = self.ledger.current()
+
+        def suggest(demand: Demand) -> list[Located]:
+            found: dict[str, Located] = {}
+            for near in closest(folded, (entry.names for entry in current.values()), limit + 1):
+                paths = [path for path, entry in current.items() if f"\n{near}\n" in entry.names]
+                for located in self._locate(demand, _best_first(paths)[:5], near, ignore_case=True)[0]:
+                    found.setdefault(located.definition.name, located)
+            return [located for spelling, located in found.items() if spelling != name][:limit]
+
+        return await self._on_demand(suggest)
+
+    async def snapshot(self) -> Snapshot:
+        await self.freshness.check()
+        self.start_build()
+        return self.ledger.snapshot()
+
+    async def ready(self) -> Snapshot:
+        await self.freshness.check()
+        while build := self.start_build():
+            await build.result()
+        return self.ledger.snapshot()
+
+    async def changed(self, version: int) -> None:
+        await self.ledger.passed(version)
+
+    async def forget(self) -> bool:
+        known = bool(self.ledger.entries)
+        self.ledger.clear()
+        return await to_thread.run_sync(self._parses.store.forget, self._root) or known
+
+    def describe(self) -> str:
+        if not self.ledger.listed:
+            return "not indexed yet; files are parsed as they are needed"
+        return self.ledger.summary() + ("; watched" if self.freshness.watched else "")
+
+    def start_build(self) -> Job[None] | None:
+        """Index what is pending, if anything is."""
+        if not self.ledger.pending:
+            return None
+        background = current_call().transport != "cli"
+        return self._jobs.start(
+            (self, "build"), lambda: self._builder.build(self._root, self.ledger, background=background)
+        )
+
+    async def _catch_up(self, query: Query, allowance: Allowance, *, count: bool = True) -> tuple[int, int]:
+        """Index the pending files that match. Counts the matching files that stay pending, and those too large."""
+        await self.freshness.check()
+        # A one-shot command would end the build before it got anywhere.
+        if current_call().transport != "cli":
+            self.start_build()
+        has_grammar = self._parses.parser.language_for
+        pending = set(filter(has_grammar, self.ledger.pending))
+        pending = await self._matching(query, pending)
+        left = 0
+        if pending:
+            _, left = await self._on_demand(lambda demand: demand.likeliest(pending, query.text, allowance))
+        if not count:
+            return 0, 0
+        return left, len(await self._matching(query, set(filter(has_grammar, self.ledger.too_large()))))
+
+    async def _matching(self, query: Query, paths: set[str]) -> set[str]:
+        if not paths:
+            return set()
+        only = sorted(paths) if len(paths) <= _MAX_NAMED_TO_SCANNER else None
+        return paths.intersection((await self._scanner.count(self._repo, query, only=only)).lines)
+
+    def _defining(self, needle: str) -> list[str]:
+        """The indexed files whose names hold `needle`. A plain scan takes a few milliseconds for 20,000 files."""
+        ledger = self.ledger
+        paths = [path for path, entry in ledger.entries.items() if needle in entry.names]
+        return [path for path in paths if path in ledger.stamps and path not in ledger.pending]
+
+    def _definitions_among(self, demand: Demand, among: Collection[str], name: str, ignore_case: bool) -> Found:
+        exclusions = self.freshness.exclusions = self.freshness.exclusions.reread(demand.folder)
+        has_grammar, known, needle = self._parses.parser.language_for, self.ledger.entries, f"\n{fold(name)}\n"
+        paths = [path for path in among if path not in exclusions] if exclusions else among
+        if len(paths) > _MAX_CHECKED_BESIDE_SEARCH and self.ledger.listed:
+            # A stat for each file would cost a fair part of the scan itself. Passing over those that did not define
+            # the name when they were last read can only cost a new definition its place at the top.
+            paths = [
+                path
+                for path in paths
+                if not (entry := known.get(path)) or needle in entry.names or path in self.ledger.pending
+            ]
+        paths = list(filter(has_grammar, paths))
+        entries = demand.unchanged(paths)
+        fresh, pending = demand.likeliest([path for path in paths if path not in entries], name, _BESIDE_SEARCH)
+        entries |= fresh
+        defining = _best_first([path for path, entry in entries.items() if needle in entry.names])
+        chosen = {path: entries[path] for path in defining[:_MAX_DEFINING_BESIDE_SEARCH]}
+        located, lines = self._named(demand, chosen, name, ignore_case)
+        too_large = sum(entry.reason == TOO_LARGE for entry in entries.values())
+        return Found(located, pending + len(defining) - len(chosen), too_large, lines)
+
+    def _locate(
+        self, demand: Demand, paths: Collection[str], name: str, ignore_case: bool
+    ) -> tuple[list[Located], list[str]]:
+        entries = demand.entries(paths)
+        ordered = {path: entries[path] for path in _best_first(entries) if entries[path].names}
+        return self._named(demand, ordered, name, ignore_case)
+
+    def _named(
+        self, demand: Demand, entries: Mapping[str, Entry], name: str, ignore_case: bool
+    ) -> tuple[list[Located], list[str]]:
+        located, lines = [], []
+        for path, definition, line in self._parses.named(demand.folder, entries, fold(name)):
+            if ignore_case or definition.name == name:
+                located.append(Located(path, definition))
+                lines.append(line)
+        return located, lines
+
+    async def _on_demand(self, work: Callable[[Demand], T]) -> T:
+        """Run blocking work. If the call is cancelled, the work ends after its current file, whose parse is kept."""
+        demand = Demand(self._parses, self._root, self.ledger.entries, saved_are_known=self.ledger.listed)
+
+        def work_and_save() -> T:
+            result = work(demand)
+            self._parses.store.save()
+            return result
+
+        try:
+            result = await to_thread.run_sync(work_and_save, abandon_on_cancel=True)
+        finally:
+            demand.abandoned.set()
+        self.ledger.record(demand.learnt)
+        return result
+
+
+def _best_first(paths: Collection[str]) -> list[str]:
+    return sorted(paths, key=lambda path: (category_of(path), path))
