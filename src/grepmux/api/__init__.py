@@ -43,7 +43,7 @@ from grepmux.api.query import Mode, Query, SearchRequest, escape_regex
 from grepmux.api.repos import Listing, Origin, Project, Repo
 from grepmux.api.services import Children, Completed, Counts, Job, Jobs, Scanner, Services
 from grepmux.api.settings import NoSettings, setting
-from grepmux.api.syntax import Chunk, Defect, Definition, Language, ParsedFile, Reference
+from grepmux.api.syntax import Binding, Chunk, Defect, Definition, Language, ParsedFile, Reference
 from grepmux.api.text import BINARY_PROBE, LINE_WIDTH, clip, decode, encoding_of, is_binary, printable, split_lines
 from grepmux.api.tools import Call, Progress, Tool, ToolResult, current_call, object_schema, parameter
 
@@ -58,6 +58,7 @@ __all__ = [
     "BackendContext",
     "BackendKind",
     "BadInput",
+    "Binding",
     "Call",
     "Catalog",
     "Category",

@@ -62,6 +62,24 @@ class Defect(NamedTuple):
     text: str
 
 
+class Binding(NamedTuple):
+    """A name that holds only within a part of a file: a parameter, a local variable or an import."""
+
+    name: str
+    kind: str
+    """parameter, variable or import."""
+    line: int
+    column: int
+    start_byte: int
+    end_byte: int
+    scope: range
+    """The bytes in which the name holds."""
+    module: str = ""
+    """For an import, its source as written: `..models`, `./util`, `crate::net`."""
+    original: str = ""
+    """For an import, its name in that module; empty when it names the module itself. `*` imports every name."""
+
+
 @dataclass(frozen=True, slots=True)
 class ParsedFile:
     """All that one parse gives. A text file with no grammar has chunks alone."""
@@ -75,7 +93,10 @@ class ParsedFile:
 
     def enclosing(self, line: int) -> Definition | None:
         """The innermost definition around a line; of several on the same lines, the outermost."""
-        around = (found for found in self.definitions if found.first_line <= line <= found.last_line)
+        around = [found for found in self.definitions if found.first_line <= line <= found.last_line]
+        # A field that a constructor sets belongs to the class, yet its line belongs to the constructor.
+        owners = {found.parent for found in around if found.kind == "method"}
+        around = [found for found in around if found.kind != "property" or found.parent not in owners]
         return min(around, key=lambda found: found.last_line - found.first_line, default=None)
 
 
@@ -90,3 +111,11 @@ class Language:
     """`module:function` that returns the tree-sitter language, imported on first use."""
     queries: tuple[Path, ...]
     """Tree-sitter query files, read as one."""
+    bindings: tuple[Path, ...] = ()
+    """Query files for local names and imports, used only to resolve a name at a position."""
+    file_names: tuple[str, ...] = ()
+    """Whole names that it serves too, such as `Rakefile`."""
+    claims: tuple[tuple[str, str], ...] = ()
+    """Pairs of an ending (`""` for none) and a regex: it takes over such a file when the regex is found in it."""
+    preprocessed: bool = False
+    """The C preprocessor runs over it, so directives and macros are set aside before parsing."""

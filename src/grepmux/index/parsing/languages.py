@@ -1,21 +1,56 @@
 """The languages that ship with grepmux. Importing this loads no grammar."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from grepmux.api import Language
 
 _QUERIES = Path(__file__).with_name("queries")
 
+_CPP_ONLY = (
+    r"(?m)^[ \t]*(?:template\s*<|(?:inline )?namespace(?: [\w:]+)?\s*\{|class \w[\w ]*\s*[:{;]|using \w"
+    r"|(?:public|private|protected):|#\s*include <[a-z_]+>)|\bstd::\w|\bconstexpr\b|^\w[\w *&]*\w::~?\w+\("
+)
 
-def _language(name: str, extensions: str, grammar: str, *queries: str) -> Language:
+
+def _language(name: str, extensions: str, queries: str = "", grammar: str = "") -> Language:
+    stems = (queries or name).split()
+    bindings = (_QUERIES / "bindings" / f"{stem}.scm" for stem in stems)
     return Language(
         name,
         tuple(extensions.split()),
-        f"tree_sitter_{grammar}" if ":" in grammar else f"tree_sitter_{grammar}:language",
-        tuple(_QUERIES / f"{query}.scm" for query in queries or (name,)),
+        f"tree_sitter_{grammar or name + ':language'}",
+        tuple(_QUERIES / f"{stem}.scm" for stem in stems),
+        tuple(path for path in bindings if path.exists()),
     )
 
 
+def _script(language: Language, interpreters: str, file_names: str = "") -> Language:
+    shebang = rf"\A#!.*\b(?:{interpreters})\b"
+    return replace(language, claims=(("", shebang),), file_names=tuple(file_names.split()))
+
+
 BUILT_IN: tuple[Language, ...] = (
-    _language("python", ".py .pyi .pyw", "python"),
+    _script(_language("python", ".py .pyi .pyw"), r"python[\d.]*", "SConstruct SConscript"),
+    _script(_language("javascript", ".js .jsx .mjs .cjs", "javascript ecmascript jsx"), "node"),
+    _language("typescript", ".ts .mts .cts", "typescript ecmascript", "typescript:language_typescript"),
+    _language("tsx", ".tsx", "typescript ecmascript jsx", "typescript:language_tsx"),
+    _language("go", ".go"),
+    _language("rust", ".rs"),
+    _language("java", ".java"),
+    replace(_language("c", ".c .h"), preprocessed=True),
+    replace(
+        _language("cpp", ".cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .inl .ipp .tpp .cppm .ixx .ino", "cpp c"),
+        claims=((".h", _CPP_ONLY),),
+        preprocessed=True,
+    ),
+    _language("csharp", ".cs .csx", grammar="c_sharp:language"),
+    _script(_language("php", ".php .phtml", grammar="php:language_php"), "php"),
+    _script(_language("ruby", ".rb .rake .gemspec .ru"), "ruby", "Rakefile Gemfile"),
+    _language("swift", ".swift"),
+    _language("kotlin", ".kt .kts"),
+    _script(_language("bash", ".sh .bash"), "(?:ba|da|k)?sh", ".bashrc .bash_profile .profile"),
+    _language("scala", ".scala .sc .sbt"),
+    _script(_language("lua", ".lua"), r"lua(?:jit|[\d.]*)"),
+    _language("elixir", ".ex .exs"),
 )

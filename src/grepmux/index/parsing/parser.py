@@ -1,55 +1,104 @@
-"""The one entry to parsing: chooses a file's language and never fails on its text."""
+"""The one entry to parsing: it chooses a file's language, and never fails on a file's text."""
 
+import re
+import threading
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from grepmux.api import Definition, Language, ParsedFile, Reference, split_lines
-from grepmux.index.parsing.chunks import Block, code_chunks, text_chunks
+from grepmux.api import Binding, Language, ParsedFile, split_lines
+from grepmux.index.parsing.chunks import text_chunks
+from grepmux.index.parsing.fingerprint import fingerprint
+
+if TYPE_CHECKING:
+    from grepmux.index.parsing.grammar import Grammar
+
+_CLAIM_CHARS = 100_000
 
 
 class Parser:
+    """Safe to share between threads. A language loads on first use; of two with one ending, the later wins."""
+
     def __init__(self, languages: Sequence[Language]) -> None:
-        self._by_extension = {ending: language for language in languages for ending in language.extensions}
-        self.problems: list[str] = []
-        self.fingerprint = "draft"
-        self._query = None
+        self._languages = tuple(languages)
+        self._by_ending = {ending.lower(): language for language in languages for ending in language.extensions}
+        self._by_file_name = {name: language for language in languages for name in language.file_names}
+        self._claims: dict[str, list[tuple[str, Language]]] = {}
+        for language in languages:
+            for ending in language.extensions:
+                self._claims.pop(ending.lower(), None)
+            for ending, pattern in language.claims:
+                self._claims.setdefault(ending, []).insert(0, (pattern, language))
+        self._grammars: dict[int, Grammar | None] = {}
+        self._problems: dict[str, str] = {}
+        self._loading = threading.Lock()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever the same text could parse differently, so that stored parses are rebuilt."""
+        return fingerprint(self._languages)
+
+    @property
+    def problems(self) -> list[str]:
+        """One line for each language that has failed so far."""
+        return sorted(self._problems.copy().values())
 
     def language_for(self, path: str) -> str | None:
-        language = self._by_extension.get(path[path.rfind(".") :].lower())
+        """The language by the file's name alone. Its text may overrule that: a C++ `.h`, a script's `#!` line."""
+        language = self._choose(path, "")
         return language.name if language else None
 
     def parse(self, path: str, text: str) -> ParsedFile:
-        lines = split_lines(text)
-        if self.language_for(path) is None:
-            return ParsedFile(None, chunks=text_chunks(path, lines))
-        import tree_sitter as ts
-        import tree_sitter_python
+        """Parse decoded text. A file with no working grammar gets chunks alone."""
+        if grammar := self._grammar(path, text):
+            try:
+                return grammar.parse(text)
+            except Exception as error:
+                self._report(grammar.name, f"{path!r} is read as plain text", error)
+        return ParsedFile(None, chunks=text_chunks(path, split_lines(text)))
 
-        grammar = ts.Language(tree_sitter_python.language())
-        self._query = self._query or ts.Query(grammar, self._by_extension[".py"].queries[0].read_text())
-        tree = ts.Parser(grammar).parse(text.encode("utf-8", "replace"))
-        found, references = [], {}
-        for _, captures in ts.QueryCursor(self._query).matches(tree.root_node):
-            for label, (node, *_) in captures.items():
-                role, _, kind = label.partition(".")
-                if role == "definition":
-                    found.append((node, captures["name"][0], kind))
-                elif role == "reference":
-                    row, column = node.start_point
-                    references.setdefault(node.start_byte, Reference(node.text.decode(), kind, row + 1, column + 1))
-        definitions, stack, top = [], [], []
-        for node, name, kind in sorted(found, key=lambda item: item[0].start_byte):
-            while stack and stack[-1][0].end_byte <= node.start_byte:
-                stack.pop()
-            outer = stack[-1][0] if stack else None
-            if outer and kind == "variable" and outer.kind != "class":
-                continue
-            kind = "method" if outer and outer.kind == "class" and kind == "function" else kind
-            word, (row, column) = name.text.decode(), name.start_point
-            qualified = f"{outer.qualified}.{word}" if outer else word
-            first, last = node.start_point[0] + 1, node.end_point[0] + 1
-            made = Definition(word, qualified, kind, row + 1, column + 1, first, last, *node.byte_range, lines[row].strip())
-            block = Block(first, last, qualified, kind == "class", [])
-            (stack[-1][1].inner if stack else top).append(block)
-            definitions.append(made)
-            stack.append((made, block))
-        return ParsedFile("python", definitions, list(references.values()), code_chunks(lines, top))
+    def bindings(self, path: str, text: str) -> Sequence[Binding]:
+        """The parameters, local variables and imports of a text, in its order."""
+        if grammar := self._grammar(path, text):
+            try:
+                return grammar.bindings(text)
+            except Exception as error:
+                self._report(grammar.name, "local names are not resolved", error)
+        return ()
+
+    def _choose(self, path: str, text: str) -> Language | None:
+        name = path.rpartition("/")[2]
+        if name in self._by_file_name:
+            return self._by_file_name[name]
+        endings = [name[dot.start() :].lower() for dot in re.finditer(r"\.", name)]
+        ending = next((ending for ending in endings if ending in self._by_ending), endings[-1] if endings else "")
+        for pattern, language in self._claims.get(ending, ()) if text else ():
+            try:
+                if re.search(pattern, text[:_CLAIM_CHARS]):
+                    return language
+            except re.error as error:
+                self._report(language.name, f"its claim on '{ending}' is ignored", error)
+        return self._by_ending.get(ending)
+
+    def _grammar(self, path: str, text: str) -> "Grammar | None":
+        language = self._choose(path, text)
+        if language is None:
+            return None
+        if id(language) not in self._grammars:
+            with self._loading:
+                if id(language) not in self._grammars:
+                    self._grammars[id(language)] = self._load(language)
+        return self._grammars[id(language)]
+
+    def _load(self, language: Language) -> "Grammar | None":
+        try:
+            from grepmux.index.parsing.grammar import Grammar
+
+            return Grammar(language)
+        except Exception as error:
+            self._report(language.name, "its files are read as plain text", error)
+            return None
+
+    def _report(self, language: str, effect: str, error: Exception) -> None:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        self._problems.setdefault(language, f"language {language}: {cause}; {effect}. Check its grammar and queries.")

@@ -1,0 +1,58 @@
+"""A loaded language: the steps from text to a `ParsedFile`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+
+import tree_sitter
+
+from grepmux.api import Binding, Language, ParsedFile, split_lines
+from grepmux.index.parsing.bindings import find_bindings
+from grepmux.index.parsing.chunks import code_chunks
+from grepmux.index.parsing.defects import find_defects
+from grepmux.index.parsing.definitions import build_definitions
+from grepmux.index.parsing.marks import Marker
+from grepmux.index.parsing.preprocessor import preprocess
+from grepmux.index.parsing.recovery import Recovery
+from grepmux.index.parsing.source import SourceText
+
+
+class Grammar:
+    """Making one imports the grammar and compiles its queries, and raises if either is broken."""
+
+    def __init__(self, language: Language) -> None:
+        self.name = language.name
+        self._language = language
+        module, _, function = language.grammar.partition(":")
+        loaded = getattr(import_module(module), function or "language")()
+        self._syntax = loaded if isinstance(loaded, tree_sitter.Language) else tree_sitter.Language(loaded)
+        self._marker = Marker(self._compile(language.queries))
+
+    def parse(self, text: str) -> ParsedFile:
+        source = SourceText(text)
+        code, macros = preprocess(source.data) if self._language.preprocessed else (source.data, [])
+        root = tree_sitter.Parser(self._syntax).parse(code).root_node
+        marks = self._marker.mark(root, code)
+        if root.has_error:
+            Recovery(self._syntax, self._marker, source, code, root).amend(marks)
+        marks.candidates.update((macro.name_start, macro) for macro in macros)
+        definitions, blocks = build_definitions(source, marks)
+        defined = {source.line_starts[found.line - 1] + found.column - 1 for found in definitions}
+        references = [use for start, use in sorted(marks.references.items()) if start not in defined]
+        chunks = code_chunks(split_lines(text), blocks)
+        return ParsedFile(self.name, definitions, references, chunks, find_defects(root, source))
+
+    def bindings(self, text: str) -> Sequence[Binding]:
+        if not self._language.bindings:
+            return ()
+        data = SourceText(text).data
+        code = preprocess(data)[0] if self._language.preprocessed else data
+        return find_bindings(self._bindings_query, tree_sitter.Parser(self._syntax).parse(code).root_node, code)
+
+    @cached_property
+    def _bindings_query(self) -> tree_sitter.Query:
+        return self._compile(self._language.bindings)
+
+    def _compile(self, files: Sequence[Path]) -> tree_sitter.Query:
+        return tree_sitter.Query(self._syntax, "\n".join(Path(file).read_text("utf-8-sig") for file in files))

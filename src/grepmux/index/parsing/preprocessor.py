@@ -1,0 +1,76 @@
+"""Sets C's directives aside, since a grammar cannot read them wherever they may stand.
+
+Text is only ever overwritten with spaces, so every offset in the result holds for the original.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from grepmux.index.parsing.macros import macro_uses
+from grepmux.index.parsing.marks import Candidate
+
+_SPACES = bytes(byte if byte == 0x0A else 0x20 for byte in range(256))
+_COMMENT_OR_STRING = re.compile(
+    rb"""//(?:\\\r?\n|[^\n])*+|/\*.*?(?:\*/|\Z)|"(?<=R")([^\s()\\"]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\n])*+\""""
+    rb"""|'(?:\\.[^'\n]{0,8}|[^'\\\n])'""",
+    re.DOTALL,
+)
+_DIRECTIVE = re.compile(rb"^[ \t]*+(#)[ \t]*(\w*)((?:\\\r?\n|[^\n])*+)", re.MULTILINE)
+_MACRO_HEAD = re.compile(rb"(?:\s|\\\r?\n)*+([\w$]+)(?:\([^)]*\))?")
+
+
+@dataclass(slots=True)
+class _Conditional:
+    start: int
+    """Of the branch that is open."""
+    is_dead: bool
+    branches: list[tuple[int, int]] = field(default_factory=list)
+
+
+def preprocess(data: bytes) -> tuple[bytes, list[Candidate]]:
+    """The code that the grammar should see, and the macros that it defines."""
+    code = bytearray(data)
+    bare = bytearray(_COMMENT_OR_STRING.sub(_hollowed, data))
+    macros: list[Candidate] = []
+    conditionals: list[_Conditional] = []
+
+    def blank(start: int, end: int) -> None:
+        code[start:end] = bare[start:end] = data[start:end].translate(_SPACES)
+
+    for directive in _DIRECTIVE.finditer(text := bytes(bare)):
+        word, start, end = directive[2], directive.start(1), directive.end()
+        if word == b"define" and (head := _MACRO_HEAD.match(text, directive.start(3), end)):
+            last = start + len(text[start:end].replace(b"\v", b" ").rstrip())
+            body = head.end() if head[0].endswith(b")") else last
+            macros.append(
+                Candidate("macro", head[1].decode(), head.start(1), start, last, body, settings={"global": None})
+            )
+        blank(start, end)
+        if word.startswith(b"if"):
+            conditionals.append(_Conditional(end, directive[3].strip() == b"0"))
+        elif conditionals and (word.startswith(b"el") or word == b"endif"):
+            current = conditionals[-1]
+            if current.is_dead:
+                blank(current.start, start)
+            else:
+                current.branches.append((current.start, start))
+            current.start, current.is_dead = end, False
+            if word == b"endif" and len(branches := conditionals.pop().branches) > 1:
+                # Whole declarations can follow one another, so every platform's are found. Fragments cannot.
+                fragments = [branch for branch in branches if not _is_whole(bare[slice(*branch)])]
+                for fragment in fragments[1:]:
+                    blank(*fragment)
+    for start, end in macro_uses(bytes(bare)):
+        code[start:end] = data[start:end].translate(_SPACES)
+    return bytes(code), macros
+
+
+def _hollowed(found: re.Match[bytes]) -> bytes:
+    """A comment as white space that does not end a directive, and a literal as a number."""
+    text = found[0]
+    return text.translate(_SPACES).replace(b"\n", b"\v") if text[0] == 0x2F else b"0".ljust(len(text))
+
+
+def _is_whole(branch: bytearray) -> bool:
+    is_balanced = branch.count(b"{") == branch.count(b"}") and branch.count(b"(") == branch.count(b")")
+    return is_balanced and branch.rstrip()[-1:] in (b"", b";", b"}", b",")
