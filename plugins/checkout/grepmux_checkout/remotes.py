@@ -1,0 +1,70 @@
+"""From what a caller typed to a URL and a folder name. No name that passes here can lead to another place."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from grepmux.api import BadInput, clip, printable
+from grepmux_checkout.settings import CheckoutSettings
+
+FOLDER_NAME = r"[\w.-]{1,60}-[0-9a-f]{10}"
+"""What `folder_name` makes."""
+
+_REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}/(?!\.+$)[A-Za-z0-9_.-]{1,100}"
+# What git-check-ref-format forbids, and a leading dash.
+_NO_REF = r"^[-+/.]|[/.]$|\.\.|//|/\.|\.lock(?:/|$)|@\{|^@$|[\0- ~^:?*\[\\\x7f\ud800-\udfff]"
+
+
+@dataclass(frozen=True, slots=True)
+class Remote:
+    name: str
+    url: str
+    """It may hold credentials: show `address` in its place."""
+
+    @property
+    def address(self) -> str:
+        return without_credentials(self.url)
+
+    @property
+    def folder(self) -> str:
+        """Differs by host, so that two backends can share a folder, and stays when a token is replaced."""
+        return folder_name(self.name.replace("/", "--"), self.address)
+
+
+def has_repository_form(name: str) -> bool:
+    return name.count("/") == 1 and not name.startswith(("/", "dep:"))
+
+
+def is_allowed(name: str, settings: CheckoutSettings) -> bool:
+    return settings.allow is None or any(fnmatchcase(name.lower(), pattern.lower()) for pattern in settings.allow)
+
+
+def remote_named(name: str, settings: CheckoutSettings) -> Remote:
+    if not re.fullmatch(_REPOSITORY, name):
+        raise BadInput(
+            f"'{printable(clip(name))}' is no repository name. Give owner/name, in letters, digits, '.', '_' and '-'."
+        )
+    if not is_allowed(name, settings):
+        listed = ", ".join(settings.allow or ()) or "it is empty"
+        raise BadInput(f"{name} is not on the allow-list ({listed}). To fetch it, add it to the setting `allow`.")
+    owner, _, short = name.partition("/")
+    url = settings.url_template.replace("{repo}", name).replace("{owner}", owner).replace("{name}", short)
+    return Remote(name, os.path.expanduser(url) if url.startswith("~") else url)
+
+
+def check_ref(ref: str) -> None:
+    if not 0 < len(ref) <= 255 or re.search(_NO_REF, ref):
+        raise BadInput(f"'{printable(clip(ref))}' is no name of a branch, tag or commit. Give one such as main or v2.")
+
+
+def without_credentials(text: str) -> str:
+    """`text` without the user and password of any web address in it."""
+    return re.sub(r"(?i)(?<=://)[^/\s]*:[^/\s]*@|(?:(?<=http://)|(?<=https://))[^/\s]*@", "", text)
+
+
+def folder_name(label: str, identity: str) -> str:
+    """A readable name that differs with `identity`, even where the file system ignores case."""
+    readable = re.sub(r"[^A-Za-z0-9_.-]+", "_", label)[:60].lstrip(".") or "_"
+    return f"{readable}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
