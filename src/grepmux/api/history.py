@@ -19,6 +19,8 @@ class HistoryRequest:
     since: datetime | None = None
     diff: bool = False
     limit: int = 20
+    shown: int = 0
+    """How many of the newest commits were on earlier pages. Return them all the same; their diffs may be left out."""
 
 
 @dataclass(frozen=True, slots=True)

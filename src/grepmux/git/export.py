@@ -13,7 +13,8 @@ from typing import NamedTuple
 import anyio
 from anyio import to_thread
 
-from grepmux.api import GrepmuxError, NotFound
+from grepmux.api import NotFound
+from grepmux.git.blobs import missing_files, read_blobs
 from grepmux.git.runner import Git
 
 _BATCH_BYTES = 16 << 20
@@ -26,7 +27,7 @@ _BAD_NAME = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errn
 
 class _Entry(NamedTuple):
     mode: bytes
-    blob: bytes
+    blob: str
     size: int
     path: str
 
@@ -43,9 +44,7 @@ async def export(git: Git, commit: str, folder: Path) -> str:
         if batch[0].size > _BATCH_BYTES:
             await _stream(git, batch[0], writer)
             continue
-        wanted = b"".join(entry.blob + b"\n" for entry in batch)
-        blobs = await git.output("cat-file", "--batch", "--buffer", stdin=wanted, max_output=2 * _BATCH_BYTES)
-        await to_thread.run_sync(writer.write, batch, blobs)
+        await to_thread.run_sync(writer.write, batch, await read_blobs(git, [entry.blob for entry in batch]))
     await to_thread.run_sync(writer.make_links)
     writer.left_out["submodule"] = len(entries) - len(files)
     counts = [f"{count} {what}{'s' * (count > 1)}" for what, count in writer.left_out.items() if count]
@@ -58,15 +57,9 @@ def _entries(git: Git, listing: bytes) -> list[_Entry]:
         facts, _, path = record.partition(b"\t")
         mode, _, blob, size = facts.split()
         if mode != _SUBMODULE and not size.isdigit():
-            raise _lacks(git.name)
-        entries.append(_Entry(mode, blob, int(size) if size.isdigit() else 0, os.fsdecode(path)))
+            raise missing_files(git)
+        entries.append(_Entry(mode, blob.decode(), int(size) if size.isdigit() else 0, os.fsdecode(path)))
     return entries
-
-
-def _lacks(name: str) -> GrepmuxError:
-    return GrepmuxError(
-        f"{name} lacks some files of that commit. Fetch them if it is a partial clone, or run git fsck."
-    )
 
 
 def _batches(entries: Sequence[_Entry]) -> Iterator[list[_Entry]]:
@@ -88,14 +81,14 @@ async def _stream(git: Git, entry: _Entry, writer: "_Writer") -> None:
     if target is None:
         return
     async with (
-        git.spawn("cat-file", "blob", entry.blob.decode()) as process,
+        git.spawn("cat-file", "blob", entry.blob) as process,
         await anyio.open_file(target, "ab") as file,
     ):
         assert process.stdout is not None
         async for piece in process.stdout:
             await file.write(piece)
         if await process.wait():
-            raise _lacks(git.name)
+            raise missing_files(git)
 
 
 class _Writer:
@@ -107,14 +100,8 @@ class _Writer:
         self._links: dict[Path, str] = {}
         self.left_out: Counter[str] = Counter()
 
-    def write(self, batch: Sequence[_Entry], blobs: bytes) -> None:
-        position = 0
-        for entry in batch:
-            start = blobs.index(b"\n", position) + 1
-            if blobs[position:start] != b"%s blob %d\n" % (entry.blob, entry.size):
-                raise _lacks("The repository")
-            content = blobs[start : start + entry.size]
-            position = start + entry.size + 1
+    def write(self, batch: Sequence[_Entry], contents: Sequence[bytes]) -> None:
+        for entry, content in zip(batch, contents, strict=True):
             # A link is a file until the end, so that nothing is ever written through one.
             if (target := self.create(entry, content)) and entry.mode == _LINK and entry.size < _MAX_LINK:
                 self._links[target] = os.fsdecode(content)

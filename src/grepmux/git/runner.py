@@ -47,7 +47,9 @@ _ENVIRONMENT = {
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
+    # English messages, and case folding beyond ASCII.
     "LANGUAGE": "en",
+    "LC_ALL": "C.UTF-8",
 }
 # Other GIT_ variables, set when a hook starts the gateway, would point git at another repository.
 _INHERITED = (
