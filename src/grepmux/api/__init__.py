@@ -36,7 +36,7 @@ from grepmux.api.files import Category, category_of, endings_of, in_language, la
 from grepmux.api.history import Commit, Historian, HistoryRequest, Log
 from grepmux.api.hits import Hit, Page, Role, Span, State, Token
 from grepmux.api.http import HttpReply, HttpService, ReplyTooLarge, checked_url
-from grepmux.api.index import CodeIndex, Found, Located, Names, Snapshot, Source
+from grepmux.api.index import CodeIndex, Found, Located, Names, Snapshot, Source, StaleIndex
 from grepmux.api.paths import PathFilter
 from grepmux.api.plugin import API_VERSION, BackendContext, BackendKind, Hooks, hookimpl
 from grepmux.api.query import Mode, Query, SearchRequest, escape_regex
@@ -120,6 +120,7 @@ __all__ = [
     "Snapshot",
     "Source",
     "Span",
+    "StaleIndex",
     "State",
     "Token",
     "Tool",

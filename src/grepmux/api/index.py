@@ -1,9 +1,10 @@
 """The shared code index of one repository: one parse and one freshness check for every plugin."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from grepmux.api.backend import Pruned
 from grepmux.api.syntax import Definition, ParsedFile
 
 
@@ -28,7 +29,7 @@ class Found:
     pending: int = 0
     """Files that may hold more and are not parsed yet."""
     too_large: int = 0
-    """Files that may hold more and are too large to parse."""
+    """Files that may hold more and are too large, or otherwise unfit, to parse."""
     lines: Sequence[str] = ()
     """For each definition, the line of its name as it stands in the file; a very long one is cut around the name."""
 
@@ -55,6 +56,18 @@ class Snapshot:
     """Files that are new or changed and not indexed yet."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Reason by path, for the other files that ripgrep sees: `binary`, `too large`, `excluded` or `unreadable`."""
+    parser: str = ""
+    """Changes with the grammars and queries. What is derived from a parse holds for one digest and one `parser`."""
+
+
+@dataclass(frozen=True, slots=True)
+class StaleIndex(Pruned):
+    """A part of the code index's cache that is not needed any more."""
+
+    file: str = ""
+    """The cache file that holds it."""
+    folder: str | None = None
+    """The folder that it describes, if it is of one."""
 
 
 class CodeIndex(Protocol):
@@ -66,17 +79,31 @@ class CodeIndex(Protocol):
         Only `language` and `definitions` are sure to be filled. A file that is gone, binary or too large is absent.
         """
 
-    async def sources(self, paths: Sequence[str]) -> Mapping[str, Source]:
-        """Like `outlines`, with the text and the whole parse."""
+    async def sources(self, paths: Sequence[str], *, references: bool = True) -> Mapping[str, Source]:
+        """Like `outlines`, with the text and the whole parse. Doing without `references` saves most of the cost."""
 
-    async def definitions(self, name: str, *, ignore_case: bool = False, among: Collection[str] | None = None) -> Found:
+    async def texts(self, paths: Sequence[str]) -> Mapping[str, tuple[str, str]]:
+        """Digest and text of each of these files that `sources` would give, with nothing parsed or loaded."""
+
+    async def definitions(
+        self,
+        name: str,
+        *,
+        ignore_case: bool = False,
+        among: Collection[str] | None = None,
+        keeps: Callable[[str], bool] | None = None,
+    ) -> Found:
         """The definitions of exactly `name`. While the index warms, files that hold the word are parsed on demand.
 
         `among` names the files that a text search already found. That call is on the hot path of `search`: it does
-        no sweep or scan of its own and bounds its parsing, so it may leave some `pending`.
+        no sweep or scan of its own and bounds its parsing, so it may leave some `pending`. Without `among`, `keeps`
+        limits the look-up, and its counts, to some paths.
         """
 
-    async def names_containing(self, part: str) -> Names:
+    async def definitions_in(self, paths: Collection[str], name: str, *, ignore_case: bool = False) -> Found:
+        """The definitions of `name` in these very files, which may be ignored ones. It parses for a few seconds."""
+
+    async def names_containing(self, part: str, *, keeps: Callable[[str], bool] | None = None) -> Names:
         """The defined names that hold `part`, in any case. Like `definitions`, it needs no finished index."""
 
     async def near_names(self, name: str, limit: int = 3) -> Sequence[Located]:
@@ -93,6 +120,9 @@ class CodeIndex(Protocol):
 
     async def forget(self) -> bool:
         """Drop what is known of this repository, so that every file is read again. False if nothing was known."""
+
+    def language_for(self, path: str) -> str | None:
+        """The grammar that parses a file of this name, if one does. No I/O, so a script with no ending has none."""
 
     def describe(self) -> str:
         """One line for `status`, with no I/O: how many files are indexed, pending and left out."""

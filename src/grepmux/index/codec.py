@@ -27,6 +27,9 @@ class Record(NamedTuple):
     """Each definition's folded name between line breaks, so that `in` finds a whole name or a part."""
     outline: bytes
     detail: bytes
+    """The fields that are neither outline nor references."""
+    uses: bytes
+    """The references, which are most of a parse and seldom needed."""
 
 
 def fold(name: str) -> str:
@@ -37,7 +40,13 @@ def fold(name: str) -> str:
 @cache
 def layout() -> str:
     """Changes whenever a field of a parse does, which makes stored ones unreadable."""
-    return repr([Definition._fields, [(name, getattr(row, "_fields", None)) for name, row in _other_fields().items()]])
+    return repr(
+        [
+            Record._fields,
+            Definition._fields,
+            [(name, getattr(row, "_fields", None)) for name, row in _other_fields().items()],
+        ]
+    )
 
 
 def encode(parsed: ParsedFile, text: str) -> Record:
@@ -52,10 +61,12 @@ def encode(parsed: ParsedFile, text: str) -> Record:
         name: list(zip(*getattr(parsed, name), strict=True)) if row else getattr(parsed, name)
         for name, row in _other_fields().items()
     }
+    uses = {"references": detail.pop("references")}
     return Record(
         "\n".join(["", *names, ""]) if names else "",
         zlib.compress("\n".join([_to_json(parsed.language), *rows]).encode(), 1),
         zlib.compress(_to_json(detail).encode(), 1),
+        zlib.compress(_to_json(uses).encode(), 1),
     )
 
 
@@ -73,14 +84,16 @@ def decode_named(outline: bytes, folded: str) -> list[tuple[Definition, str]]:
     return [(_definition(row), row[0]) for row in rows]
 
 
-def decode_detail(outline: ParsedFile, detail: bytes) -> ParsedFile:
-    """The whole parse of which `outline` is a part."""
-    stored = json.loads(zlib.decompress(detail))
+def decode(record: Record, *, references: bool) -> ParsedFile:
+    stored = json.loads(zlib.decompress(record.detail))
+    if references:
+        stored |= json.loads(zlib.decompress(record.uses))
     fields: dict[str, Any] = {
         name: list(starmap(row, zip(*map(_column, stored[name]), strict=True))) if row else stored[name]
         for name, row in _other_fields().items()
+        if name in stored
     }
-    return dataclasses.replace(outline, **fields)
+    return dataclasses.replace(decode_outline(record.outline), **fields)
 
 
 @cache

@@ -1,12 +1,14 @@
 """Looking at files because a call needs them now, whatever the state of the rest of the index."""
 
+import os
 import re
 import threading
+import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from grepmux.api import Source, category_of
-from grepmux.index.entries import Entry
+from grepmux.api import Source, category_of, decode
+from grepmux.index.entries import UNREADABLE, Entry
 from grepmux.index.parses import Parses
 
 # Words that open a definition in most languages. They only decide which files are parsed first.
@@ -14,12 +16,16 @@ _OPENERS = rb"(?:def|defp|class|function|func|fn|fun|type|struct|enum|trait|inte
 
 
 class Allowance(NamedTuple):
-    """How much a call may do to files that are not indexed. Sizes and not times, so that its answer repeats."""
+    """How much a call may do to files that are not indexed. Sizes come first, so that its answer repeats."""
 
     files_read: int
     likely_bytes: int
     """To parse of files in which the name looks defined."""
     other_bytes: int
+    seconds: float
+    """For a slow machine: a partial answer is worth more than a missed deadline."""
+    files_answered: int | None = None
+    """The most files whose definitions are decoded."""
 
 
 class Demand:
@@ -51,45 +57,57 @@ class Demand:
                     found[path] = entry
         return found
 
-    def sources(self, paths: Iterable[str]) -> dict[str, Source]:
+    def sources(self, paths: Iterable[str], *, references: bool) -> dict[str, Source]:
         found = {}
         for path in paths:
             if self.abandoned.is_set():
                 break
-            entry, source = self._parses.source(self.folder, path)
-            if entry != self._known.get(path):
+            # A file that killed a worker would kill the gateway too.
+            if (known := self._known.get(path)) and known.reason == UNREADABLE and self.unchanged([path]):
+                continue
+            entry, source = self._parses.source(self.folder, path, references=references)
+            if entry != known:
                 self.learnt[path] = entry
                 self._parses.store.add_entries(self.folder.root, {path: entry})
             if source is not None:
                 found[path] = source
         return found
 
-    def likeliest(self, paths: Iterable[str], name: str, allowance: Allowance) -> tuple[dict[str, Entry], int]:
-        """Entries for as many of these files as the allowance covers, and how many it does not."""
-        word = re.escape(name.encode("utf-8", "replace"))
-        looks_defined = re.compile(rb"%s[ \t*]+(?:\([^()\n]*\) |\w+[.:])?%s\b" % (_OPENERS, word), re.IGNORECASE)
-        folded = name.encode("utf-8", "replace").lower()
-        ordered = sorted(paths, key=lambda path: (category_of(path), path))
-        found, postponed, left = {}, [], allowance.likely_bytes
-        for path in ordered[: allowance.files_read]:
-            if self.abandoned.is_set():
+    def texts(self, paths: Iterable[str]) -> dict[str, tuple[str, str]]:
+        reads = ((path, self.folder.read(path)) for path in paths)
+        return {path: (read[0].digest, decode(read[1])) for path, read in reads if read and read[0].digest}
+
+    def likeliest(self, paths: Collection[str], name: str, allowance: Allowance) -> tuple[dict[str, Entry], int]:
+        """Entries for as many of the source files among these as the allowance covers, and how many it does not."""
+        word = name.encode("utf-8", "replace")
+        looks_defined = re.compile(rb"(?i)%s[ \t*]+(?:\([^()\n]*\) |\w+[.:])?%s\b" % (_OPENERS, re.escape(word)))
+        # A file with no ending may be a script, which only its first line tells.
+        paths = [path for path in paths if self._parses.parser.language_for(path) or not os.path.splitext(path)[1]]
+        give_up = time.monotonic() + allowance.seconds
+        done: dict[str, Entry | None] = {}
+        postponed, left = [], allowance.likely_bytes
+        for path in best_first(paths)[: allowance.files_read]:
+            if self.abandoned.is_set() or time.monotonic() > give_up:
                 break
-            if not (read := self.folder.read(path)):
-                self.learnt[path] = None
-                continue
-            entry, data = read
-            free = not entry.digest or bool(self._parses.store.fetch("names", [entry.digest]))
-            if free or (left > 0 and _near_word(looks_defined, folded, data)):
-                left -= 0 if free else len(data)
-                self.learnt[path] = found[path] = self._parses.complete(self.folder, path, entry, data)
-            else:
-                postponed.append((len(data), path))
-        chosen, left = [], allowance.other_bytes
-        for size, path in postponed:
-            if size <= left:
-                chosen.append(path)
+            read = self.folder.read(path)
+            if read and read[0].digest and not self._parses.store.fetch("names", [read[0].digest]):
+                if left <= 0 or not _near_word(looks_defined, word.lower(), read[1]):
+                    postponed.append((path, len(read[1])))
+                    continue
+                left -= len(read[1])
+            done[path] = read and self._parses.complete(self.folder, path, *read)
+        left = allowance.other_bytes
+        for path, size in postponed:
+            if size <= left and not self.abandoned.is_set() and time.monotonic() <= give_up:
                 left -= size
-        return found | self.entries(chosen), len(ordered[allowance.files_read :]) + len(postponed) - len(chosen)
+                done[path] = self._parses.examine(self.folder, path)
+        self.learnt.update(done)
+        return {path: entry for path, entry in done.items() if entry}, len(paths) - len(done)
+
+
+def best_first(paths: Iterable[str]) -> list[str]:
+    """Source before tests, docs and generated files."""
+    return sorted(paths, key=lambda path: (category_of(path), path))
 
 
 def _near_word(pattern: re.Pattern[bytes], word: bytes, data: bytes) -> bool:

@@ -63,8 +63,8 @@ class Folder:
         return os.path.join(os.path.realpath(place), "").startswith(os.path.join(os.path.realpath(self.root), ""))
 
     def _digest(self, path: str, data: bytes) -> str:
-        # The same bytes parse differently in another language, and a document is cut into chunks by its ending.
-        reading = self._language_for(path) or os.path.splitext(path)[1].lower()
+        # The same bytes parse differently in another language, and under another ending: `.h`, or a document's.
+        reading = f"{self._language_for(path)}{os.path.splitext(path)[1].lower()}"
         digest = hashlib.sha256(os.fsencode(reading) + b"\0")
         digest.update(data)
         return digest.hexdigest()[:32]

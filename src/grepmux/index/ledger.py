@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 import anyio
 
 from grepmux.api import Snapshot
-from grepmux.index.entries import EXCLUDED, TOO_LARGE, Entry
+from grepmux.index.entries import EXCLUDED, TOO_LARGE, UNREADABLE, Entry
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, parser: str) -> None:
+        self._parser = parser
         self.stamps: dict[str, int] = {}
         """The files that belong in the index, as the last freshness check saw them."""
         self.excluded: frozenset[str] = frozenset()
@@ -75,8 +76,9 @@ class Ledger:
         """The entries of the files that are indexed or left out."""
         return {path: entry for path, entry in self.entries.items() if path in self.stamps and path not in self.pending}
 
-    def too_large(self) -> list[str]:
-        return [path for path, reason in self.snapshot().left_out.items() if reason == TOO_LARGE]
+    def unparsed(self) -> list[str]:
+        """The text files whose definitions are unknown, and will stay so."""
+        return [path for path, reason in self.snapshot().left_out.items() if reason in (TOO_LARGE, UNREADABLE)]
 
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
@@ -87,6 +89,7 @@ class Ledger:
                 {path: entry.digest for path, entry in current.items() if entry.digest},
                 frozenset(self.pending),
                 left_out | dict.fromkeys(self.excluded, EXCLUDED),
+                self._parser,
             )
         return self._snapshot
 

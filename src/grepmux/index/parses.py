@@ -85,15 +85,15 @@ class Parses:
             for definition, line in found:
                 yield path, definition, line
 
-    def source(self, folder: Folder, path: str) -> tuple[Entry | None, Source | None]:
+    def source(self, folder: Folder, path: str, *, references: bool) -> tuple[Entry | None, Source | None]:
         """A file's entry now, and its text with the whole parse."""
         read = folder.read(path)
         if read is None or not read[0].digest:
             return read and read[0], None
         entry, text = read[0], decode(read[1])
         try:
-            names, outline, detail = self.store.record(entry.digest)
-            parsed = codec.decode_detail(codec.decode_outline(outline), detail)
+            record = self.store.record(entry.digest)
+            parsed, names = codec.decode(record, references=references), record.names
         except codec.UNDECODABLE:
             if not (made := self._make(path, entry.digest, text)):
                 return entry._replace(digest="", reason=UNREADABLE), None

@@ -5,40 +5,43 @@ import sqlite3
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from grepmux.api import Pruned, Unavailable, printable
+from grepmux.api import StaleIndex, Unavailable, printable
 from grepmux.index.database import SIDE_FILES
 from grepmux.index.store import ONLY_IN_TREE, Store, delete_tree
 
 _DAY = 86_400
 _UNUSED_TREE_DAYS = 30
 _UNUSED_VERSION_DAYS = 7
-_SIZE = "SELECT count(*), total(length(outline) + length(detail)) FROM parses WHERE digest"
+_SIZE = "SELECT count(*), total(length(outline) + length(detail) + length(uses)) FROM parses WHERE digest"
 _UNREFERENCED = "NOT IN (SELECT digest FROM files)"
 
 
-def prune(store: Store, active: Collection[str], *, execute: bool) -> list[Pruned]:
+def prune(store: Store, active: Collection[str], *, execute: bool) -> list[StaleIndex]:
     """Blocking. The folders in `active` are kept for as long as they exist."""
     database = store.database
     found = _other_versions(database.path, execute)
     store.save(patience=2)
     if not database.path.exists():
         return found
+    unused = partial(_unused, file=str(database.path), active=active, execute=execute)
     if not execute:
-        return found + (database.read(lambda connection: _unused(connection, active, execute)) or [])
-    deleted = database.write(lambda connection: _unused(connection, active, execute), patience=10)
+        return found + (database.read(unused) or [])
+    deleted = database.write(unused, patience=10)
     if deleted is None:
         raise Unavailable(database.problem or "Another gateway is writing to the code index. Try again later.")
     database.read(lambda connection: connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint"))
     return found + deleted
 
 
-def _unused(connection: sqlite3.Connection, active: Collection[str], execute: bool) -> list[Pruned]:
+def _unused(connection: sqlite3.Connection, file: str, active: Collection[str], execute: bool) -> list[StaleIndex]:
     found = []
     count, size = connection.execute(f"{_SIZE} {_UNREFERENCED}").fetchone()
     if count:
-        found.append(Pruned(f"parses of {count:,} old file versions", "no indexed folder holds their text", int(size)))
+        what = f"parses of {count:,} old file versions"
+        found.append(StaleIndex(what, "no indexed folder holds their text", int(size), file))
     for tree, name, used in connection.execute("SELECT tree, folder, used FROM trees ORDER BY folder").fetchall():
         folder, idle_days = os.fsdecode(name), int((time.time() - used) / _DAY)
         if not os.path.isdir(folder):
@@ -48,7 +51,7 @@ def _unused(connection: sqlite3.Connection, active: Collection[str], execute: bo
         else:
             continue
         size = connection.execute(f"{_SIZE} IN ({ONLY_IN_TREE})", {"tree": tree}).fetchone()[1]
-        found.append(Pruned(f"code index of {printable(folder)}", reason, int(size)))
+        found.append(StaleIndex(f"code index of {printable(folder)}", reason, int(size), file, folder))
         if execute:
             delete_tree(connection, tree)
     for table in ("parses", "names") if execute else ():
@@ -56,7 +59,7 @@ def _unused(connection: sqlite3.Connection, active: Collection[str], execute: bo
     return found
 
 
-def _other_versions(own: Path, execute: bool) -> list[Pruned]:
+def _other_versions(own: Path, execute: bool) -> list[StaleIndex]:
     """The files of other releases and language sets, once no gateway has written to them for a while."""
     found = []
     for path in sorted(set(own.parent.glob("*.sqlite")) - {own}):
@@ -69,5 +72,5 @@ def _other_versions(own: Path, execute: bool) -> list[Pruned]:
                 for part in parts if execute else ():
                     part.unlink()
                 size = sum(status.st_size for status in parts.values())
-                found.append(Pruned(str(path), "a code index of another version", size))
+                found.append(StaleIndex(str(path), "a code index of another version", size, str(path)))
     return found

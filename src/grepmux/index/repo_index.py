@@ -1,7 +1,7 @@
 """The `CodeIndex` of one repository. No answer waits for the background build, and none trusts an unchecked entry."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from anyio import to_thread
 
@@ -18,12 +18,11 @@ from grepmux.api import (
     Scanner,
     Snapshot,
     Source,
-    category_of,
     current_call,
 )
 from grepmux.index.builder import Builder
 from grepmux.index.codec import fold
-from grepmux.index.demand import Allowance, Demand
+from grepmux.index.demand import Allowance, Demand, best_first
 from grepmux.index.entries import TOO_LARGE, Entry
 from grepmux.index.freshness import Freshness
 from grepmux.index.ledger import Ledger
@@ -31,10 +30,10 @@ from grepmux.index.parses import Parses
 from grepmux.index.similar import closest, pieces_of
 
 T = TypeVar("T")
+Keeps: TypeAlias = Callable[[str], bool] | None
 
-_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=400_000, other_bytes=150_000)
-_FOR_LOOK_UP = Allowance(files_read=4000, likely_bytes=4_000_000, other_bytes=3_000_000)
-_MAX_DEFINING_BESIDE_SEARCH = 100
+_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=400_000, other_bytes=150_000, seconds=2, files_answered=100)
+_FOR_LOOK_UP = Allowance(files_read=4000, likely_bytes=4_000_000, other_bytes=4_000_000, seconds=4)
 _MAX_CHECKED_BESIDE_SEARCH = 400
 _MAX_NAMED_TO_SCANNER = 500
 _MAX_NEAR_NAME = 100
@@ -42,7 +41,7 @@ _MAX_NEAR_NAME = 100
 
 class RepoIndex:
     def __init__(self, repo: Repo, parses: Parses, builder: Builder, scanner: Scanner, jobs: Jobs) -> None:
-        self.ledger = Ledger()
+        self.ledger = Ledger(parses.parser.fingerprint)
         self.freshness = Freshness(repo, self.ledger, parses, scanner, jobs)
         self._repo, self._parses, self._builder, self._scanner, self._jobs = repo, parses, builder, scanner, jobs
         self._root = str(repo.root)
@@ -50,21 +49,31 @@ class RepoIndex:
     async def outlines(self, paths: Sequence[str]) -> Mapping[str, ParsedFile]:
         return await self._on_demand(lambda demand: self._parses.outlines(demand.folder, demand.entries(paths)))
 
-    async def sources(self, paths: Sequence[str]) -> Mapping[str, Source]:
-        return await self._on_demand(lambda demand: demand.sources(paths))
+    async def sources(self, paths: Sequence[str], *, references: bool = True) -> Mapping[str, Source]:
+        return await self._on_demand(lambda demand: demand.sources(paths, references=references))
 
-    async def definitions(self, name: str, *, ignore_case: bool = False, among: Collection[str] | None = None) -> Found:
+    async def texts(self, paths: Sequence[str]) -> Mapping[str, tuple[str, str]]:
+        return await self._on_demand(lambda demand: demand.texts(paths))
+
+    async def definitions(
+        self, name: str, *, ignore_case: bool = False, among: Collection[str] | None = None, keeps: Keeps = None
+    ) -> Found:
         if among is not None:
             return await self._on_demand(lambda demand: self._definitions_among(demand, among, name, ignore_case))
-        pending, too_large = await self._catch_up(Query(name, Mode.SYMBOL, not ignore_case), _FOR_LOOK_UP)
-        paths = self._defining(f"\n{fold(name)}\n")
+        pending, too_large = await self._catch_up(Query(name, Mode.SYMBOL, not ignore_case), _FOR_LOOK_UP, keeps)
+        paths = self._defining(f"\n{fold(name)}\n", keeps)
         located, lines = await self._on_demand(lambda demand: self._locate(demand, paths, name, ignore_case))
         return Found(located, pending, too_large, lines)
 
-    async def names_containing(self, part: str) -> Names:
-        pending, too_large = await self._catch_up(Query(part, Mode.LITERAL, case_sensitive=False), _FOR_LOOK_UP)
+    async def definitions_in(self, paths: Collection[str], name: str, *, ignore_case: bool = False) -> Found:
+        return await self._on_demand(
+            lambda demand: self._definitions_in(demand, paths, name, ignore_case, _FOR_LOOK_UP)
+        )
+
+    async def names_containing(self, part: str, *, keeps: Keeps = None) -> Names:
+        pending, too_large = await self._catch_up(Query(part, Mode.LITERAL, case_sensitive=False), _FOR_LOOK_UP, keeps)
         folded = fold(part)
-        paths = self._defining(folded)
+        paths = self._defining(folded, keeps)
 
         def collect(demand: Demand) -> dict[str, list[str]]:
             names = {path: entry.names.split("\n") for path, entry in demand.entries(paths).items()}
@@ -77,14 +86,14 @@ class RepoIndex:
         folded = fold(name)
         if not 2 < len(folded) <= _MAX_NEAR_NAME:
             return ()
-        await self._catch_up(Query(name, Mode.KEYWORDS, False, tuple(pieces_of(folded))), _BESIDE_SEARCH, count=False)
+        await self._catch_up(Query(name, Mode.KEYWORDS, False, tuple(pieces_of(folded))), _BESIDE_SEARCH, None)
         current = self.ledger.current()
 
         def suggest(demand: Demand) -> list[Located]:
             found: dict[str, Located] = {}
             for near in closest(folded, (entry.names for entry in current.values()), limit + 1):
                 paths = [path for path, entry in current.items() if f"\n{near}\n" in entry.names]
-                for located in self._locate(demand, _best_first(paths)[:5], near, ignore_case=True)[0]:
+                for located in self._locate(demand, best_first(paths)[:5], near, ignore_case=True)[0]:
                     found.setdefault(located.definition.name, located)
             return [located for spelling, located in found.items() if spelling != name][:limit]
 
@@ -109,6 +118,9 @@ class RepoIndex:
         self.ledger.clear()
         return await to_thread.run_sync(self._parses.store.forget, self._root) or known
 
+    def language_for(self, path: str) -> str | None:
+        return self._parses.parser.language_for(path)
+
     def describe(self) -> str:
         if not self.ledger.listed:
             return "not indexed yet; files are parsed as they are needed"
@@ -123,37 +135,36 @@ class RepoIndex:
             (self, "build"), lambda: self._builder.build(self._root, self.ledger, background=background)
         )
 
-    async def _catch_up(self, query: Query, allowance: Allowance, *, count: bool = True) -> tuple[int, int]:
+    async def _catch_up(self, query: Query, allowance: Allowance, keeps: Keeps) -> tuple[int, int]:
         """Index the pending files that match. Counts the matching files that stay pending, and those too large."""
         await self.freshness.check()
         # A one-shot command would end the build before it got anywhere.
         if current_call().transport != "cli":
             self.start_build()
-        has_grammar = self._parses.parser.language_for
-        pending = set(filter(has_grammar, self.ledger.pending))
-        pending = await self._matching(query, pending)
+        pending = await self._matching(query, self.ledger.pending, keeps)
         left = 0
         if pending:
             _, left = await self._on_demand(lambda demand: demand.likeliest(pending, query.text, allowance))
-        if not count:
-            return 0, 0
-        return left, len(await self._matching(query, set(filter(has_grammar, self.ledger.too_large()))))
+        return left, len(await self._matching(query, list(filter(self.language_for, self.ledger.unparsed())), keeps))
 
-    async def _matching(self, query: Query, paths: set[str]) -> set[str]:
-        if not paths:
+    async def _matching(self, query: Query, files: Collection[str], keeps: Keeps) -> set[str]:
+        """Those of these files that hold the query's text."""
+        paths = set(files)
+        only = sorted(filter(keeps, paths)) if len(paths) <= _MAX_NAMED_TO_SCANNER else None
+        if only == []:
             return set()
-        only = sorted(paths) if len(paths) <= _MAX_NAMED_TO_SCANNER else None
-        return paths.intersection((await self._scanner.count(self._repo, query, only=only)).lines)
+        counts = await self._scanner.count(self._repo, query, only=only)
+        return set(filter(keeps, paths.intersection(counts.lines)))
 
-    def _defining(self, needle: str) -> list[str]:
+    def _defining(self, needle: str, keeps: Keeps) -> list[str]:
         """The indexed files whose names hold `needle`. A plain scan takes a few milliseconds for 20,000 files."""
         ledger = self.ledger
         paths = [path for path, entry in ledger.entries.items() if needle in entry.names]
-        return [path for path in paths if path in ledger.stamps and path not in ledger.pending]
+        return [path for path in filter(keeps, paths) if path in ledger.stamps and path not in ledger.pending]
 
     def _definitions_among(self, demand: Demand, among: Collection[str], name: str, ignore_case: bool) -> Found:
         exclusions = self.freshness.exclusions = self.freshness.exclusions.reread(demand.folder)
-        has_grammar, known, needle = self._parses.parser.language_for, self.ledger.entries, f"\n{fold(name)}\n"
+        known, needle = self.ledger.entries, f"\n{fold(name)}\n"
         paths = [path for path in among if path not in exclusions] if exclusions else among
         if len(paths) > _MAX_CHECKED_BESIDE_SEARCH and self.ledger.listed:
             # A stat for each file would cost a fair part of the scan itself. Passing over those that did not define
@@ -163,21 +174,26 @@ class RepoIndex:
                 for path in paths
                 if not (entry := known.get(path)) or needle in entry.names or path in self.ledger.pending
             ]
-        paths = list(filter(has_grammar, paths))
+        return self._definitions_in(demand, paths, name, ignore_case, _BESIDE_SEARCH)
+
+    def _definitions_in(
+        self, demand: Demand, paths: Collection[str], name: str, ignore_case: bool, allowance: Allowance
+    ) -> Found:
+        needle = f"\n{fold(name)}\n"
         entries = demand.unchanged(paths)
-        fresh, pending = demand.likeliest([path for path in paths if path not in entries], name, _BESIDE_SEARCH)
+        fresh, pending = demand.likeliest([path for path in paths if path not in entries], name, allowance)
         entries |= fresh
-        defining = _best_first([path for path, entry in entries.items() if needle in entry.names])
-        chosen = {path: entries[path] for path in defining[:_MAX_DEFINING_BESIDE_SEARCH]}
+        defining = best_first([path for path, entry in entries.items() if needle in entry.names])
+        chosen = {path: entries[path] for path in defining[: allowance.files_answered]}
         located, lines = self._named(demand, chosen, name, ignore_case)
-        too_large = sum(entry.reason == TOO_LARGE for entry in entries.values())
+        too_large = sum(entry.reason == TOO_LARGE and bool(self.language_for(path)) for path, entry in entries.items())
         return Found(located, pending + len(defining) - len(chosen), too_large, lines)
 
     def _locate(
         self, demand: Demand, paths: Collection[str], name: str, ignore_case: bool
     ) -> tuple[list[Located], list[str]]:
         entries = demand.entries(paths)
-        ordered = {path: entries[path] for path in _best_first(entries) if entries[path].names}
+        ordered = {path: entries[path] for path in best_first(entries) if entries[path].names}
         return self._named(demand, ordered, name, ignore_case)
 
     def _named(
@@ -205,7 +221,3 @@ class RepoIndex:
             demand.abandoned.set()
         self.ledger.record(demand.learnt)
         return result
-
-
-def _best_first(paths: Collection[str]) -> list[str]:
-    return sorted(paths, key=lambda path: (category_of(path), path))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio import to_thread
 
-from grepmux.api import Children, Jobs, Language, ParsedFile, Progress, Pruned, Repo, Scanner
+from grepmux.api import Binding, Children, Jobs, Language, ParsedFile, Progress, Repo, Scanner, StaleIndex
 
 if TYPE_CHECKING:
     from grepmux.index.builder import Builder
@@ -47,6 +47,10 @@ class IndexService:
             return ParsedFile(None)
         return await to_thread.run_sync(self._parses.parser.parse, path, text, abandon_on_cancel=True)
 
+    async def bindings(self, path: str, text: str) -> Sequence[Binding]:
+        """The local names and imports of a text, with their scopes."""
+        return await to_thread.run_sync(self._parses.parser.bindings, path, text, abandon_on_cancel=True)
+
     async def build(self, repo: Repo, progress: Progress) -> str:
         """Index a repository to the end, and say in a line what is there."""
         index, parsed_before = self.index(repo), self._parsed
@@ -60,7 +64,7 @@ class IndexService:
         definitions = sum(entry.names.count("\n") - 1 for entry in ledger.current().values() if entry.names)
         return f"{ledger.summary()}; {definitions:,} definitions; {self._parsed - parsed_before:,} files parsed now"
 
-    async def prune(self, *, execute: bool) -> Sequence[Pruned]:
+    async def prune(self, *, execute: bool) -> Sequence[StaleIndex]:
         """What the cache holds in vain. It is deleted only if `execute` is set."""
         from grepmux.index.pruning import prune
 

@@ -16,7 +16,9 @@ from grepmux.index.entries import MAX_FILE_BYTES, Entry
 _FORMAT = 1
 # Names have a table of their own because a start reads all of them, and none of the far larger parses.
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS parses (digest TEXT PRIMARY KEY, outline BLOB NOT NULL, detail BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS parses (
+    digest TEXT PRIMARY KEY, outline BLOB NOT NULL, detail BLOB NOT NULL, uses BLOB NOT NULL
+);
 CREATE TABLE IF NOT EXISTS names (digest TEXT PRIMARY KEY, names TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS trees (tree INTEGER PRIMARY KEY, folder BLOB NOT NULL, used REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS files (
@@ -67,7 +69,7 @@ class Store:
 
     def record(self, digest: str) -> Record:
         """A whole record. Raises `IndexError` if it is not there."""
-        statement = "SELECT names, outline, detail FROM parses JOIN names USING (digest) WHERE digest = ?"
+        statement = "SELECT names, outline, detail, uses FROM parses JOIN names USING (digest) WHERE digest = ?"
         return self._records.get(digest) or Record._make(self._rows(statement, [digest])[0])
 
     def add_record(self, digest: str, record: Record) -> None:
@@ -139,7 +141,7 @@ def _insert(
         _touch(connection, folder)
     connection.executemany("REPLACE INTO names VALUES (?, ?)", [(key, kept.names) for key, kept in records.items()])
     connection.executemany(
-        "REPLACE INTO parses VALUES (?, ?, ?)", [(key, kept.outline, kept.detail) for key, kept in records.items()]
+        "REPLACE INTO parses VALUES (?, ?, ?, ?)", [(key, *kept[1:]) for key, kept in records.items()]
     )
     rows = [((trees[folder], os.fsencode(path)), entry) for (folder, path), entry in entries.items()]
     connection.executemany(

@@ -1,0 +1,1 @@
+"""The symbol tools of lgrep, with its arguments and result keys."""

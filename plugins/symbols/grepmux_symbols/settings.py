@@ -1,0 +1,28 @@
+"""The settings of a `symbols` backend."""
+
+from dataclasses import dataclass
+
+from grepmux.api import ConfigError, checked_url, setting
+
+_LEAST_RESULT_CHARS = 1000
+
+
+@dataclass(frozen=True)
+class SymbolsSettings:
+    max_result_chars: int = setting("The longest reply of a native tool. JSON is cut by whole items.", 50_000)
+    tool_timeout: float = setting(
+        "Seconds for one of lgrep's look-up tools. Its two indexing tools get ten minutes.",
+        45.0,
+        env="LGREP_TOOL_TIMEOUT_S",
+    )
+    github_api_url: str = setting("The REST API that `index_symbols_repo` asks for a tree.", "https://api.github.com")
+    github_raw_url: str = setting("Where `index_symbols_repo` downloads files.", "https://raw.githubusercontent.com")
+    github_token: str | None = setting("For `index_symbols_repo`, when the call brings no token.", None, secret=True)
+
+    def __post_init__(self) -> None:
+        if self.max_result_chars < _LEAST_RESULT_CHARS:
+            raise ConfigError(f"max_result_chars must be at least {_LEAST_RESULT_CHARS}.", "max_result_chars")
+        if not self.tool_timeout > 0:
+            raise ConfigError("tool_timeout must be more than 0 seconds.", "tool_timeout")
+        for key in ("github_api_url", "github_raw_url"):
+            object.__setattr__(self, key, checked_url(getattr(self, key), key))
