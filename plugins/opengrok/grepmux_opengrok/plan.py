@@ -1,0 +1,52 @@
+"""The searches that bring up a request's candidate files, best first."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from grepmux.api import Mode, Query, SearchRequest, Unsupported
+from grepmux_opengrok.pathquery import EVERY_FILE, path_query
+from grepmux_opengrok.superset import containing, full_query, name_query
+
+_MAX_KEYWORDS = 8
+_MAX_KEYWORD_LENGTH = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    fields: Mapping[str, str]
+    scans: bool = False
+    """It asks for every file in scope, because the query rules none out."""
+
+
+def plan(request: SearchRequest) -> list[Step]:
+    query, path = request.query, path_query(request.paths, request.language)
+    if query.mode is Mode.KEYWORDS:
+        return [Step({"full": text, "path": path}) for text in _keyword_queries(query)]
+    full = full_query(query)
+    by_text = Step({"full": full, "path": path}) if full else Step({"path": path or EVERY_FILE}, scans=True)
+    if query.mode is not Mode.SYMBOL:
+        return [by_text]
+    # Definitions are asked for in any case, to tell them from references. Uses in code come before mere mentions.
+    defined, used = (Step({field: name_query(query), "path": path}) for field in ("def", "symbol"))
+    return [defined, used, by_text] if query.references else [defined]
+
+
+def _keyword_queries(query: Query) -> list[str]:
+    """Files with every keyword, then with all but one, then with any.
+
+    The last matches most of an index, and old servers load every match, so it is sent only if the others find too few.
+    """
+    words = re.findall("[a-z]+", query.text.lower())
+    stems = sorted(query.keywords or words, key=len, reverse=True)[:_MAX_KEYWORDS]
+    terms = {stem: term for stem in stems if (term := containing(stem[:_MAX_KEYWORD_LENGTH]))}
+    if not terms:
+        raise Unsupported("The question has no word that OpenGrok can look up. Ask with other words.")
+    clauses = list(terms.values())
+    # Wildcards all score alike. The whole words, though optional, rank the files by how much they are about them.
+    whole = [word for word in dict.fromkeys(words) if word.startswith(tuple(terms))][:_MAX_KEYWORDS]
+    ranking = " OR ".join([*(word[:_MAX_KEYWORD_LENGTH] for word in whole), *clauses])
+    every = " ".join(clauses)
+    all_but_one = " OR ".join(f"({' '.join(clauses[:at] + clauses[at + 1 :])})" for at in range(len(clauses)))
+    stages = [every, all_but_one] if len(clauses) > 2 else [every]
+    return [*(f"({stage}) ({ranking})" for stage in stages), *([ranking] if len(clauses) > 1 else [])]

@@ -1,0 +1,185 @@
+"""A search, page by page: the index names the files that may match, and each one's text decides."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import anyio
+
+from grepmux.api import (
+    BadInput,
+    GrepmuxError,
+    Hit,
+    Mode,
+    NotFound,
+    Page,
+    ParsedFile,
+    Query,
+    SearchRequest,
+    Services,
+    Span,
+    State,
+    Token,
+    Unsupported,
+    category_of,
+    is_binary,
+    printable,
+)
+from grepmux_opengrok.candidates import fetch_window
+from grepmux_opengrok.catalog import Catalog, Scope
+from grepmux_opengrok.client import Client, Line
+from grepmux_opengrok.plan import Step, plan
+from grepmux_opengrok.spans import placed, spans_of
+
+# Old servers load every matching document for each request, so a few large windows cost them less than many small.
+_WINDOW = 200
+_FILES_A_PAGE = 32
+
+
+class _Candidate(NamedTuple):
+    key: str
+    lines: Sequence[Line]
+    """Those of the server's lines that match: the fallback if the file cannot be read."""
+    defines: bool
+
+
+@dataclass
+class _Place:
+    """How far a search has got. As a token it is plain data."""
+
+    step: int = 0
+    start: int = 0
+    pending: list[_Candidate] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list)
+    """The files taken up so far: steps overlap, and windows do when the index changes."""
+
+    @classmethod
+    def of(cls, token: Token) -> "_Place":
+        if token is None:
+            return cls()
+        step, start, pending, seen = token
+        candidates = [_Candidate(key, [Line(*line) for line in lines], defines) for key, lines, defines in pending]
+        return cls(step, start, candidates, list(seen))
+
+    def token(self) -> list[Any]:
+        pending = [[key, [list(line) for line in lines], defines] for key, lines, defines in self.pending]
+        return [self.step, self.start, pending, self.seen]
+
+
+@dataclass
+class _Tally:
+    """What became of one page's files, by key."""
+
+    spans: dict[str, list[Span]] = field(default_factory=dict)
+    unread: dict[str, GrepmuxError] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
+    fatal: BadInput | None = None
+
+
+class Searcher:
+    def __init__(self, client: Client, catalog: Catalog, services: Services, max_scan_files: int) -> None:
+        self._client, self._catalog, self._services, self._max_scan_files = client, catalog, services, max_scan_files
+
+    async def page(self, request: SearchRequest, token: Token) -> Page:
+        # An invalid regex must fail even if no file comes up.
+        request.query.find("")
+        scope, problems = await self._scope(request)
+        steps, place = await anyio.to_thread.run_sync(plan, request), _Place.of(token)
+        # Several steps may share a page, but only one window of each, so that no page takes long.
+        for step in range(place.step, len(steps)):
+            if place.step == step and len(place.pending) < _FILES_A_PAGE:
+                problems.append(await self._refill(request, scope, steps, place))
+        if request.query.mode is Mode.KEYWORDS and len(place.seen) >= _FILES_A_PAGE:
+            batch, place = place.pending, _Place(step=len(steps))
+        else:
+            batch, place.pending = place.pending[:_FILES_A_PAGE], place.pending[_FILES_A_PAGE:]
+        tally = await self._verify(request.query, batch)
+        problems.append(_unread(batch, tally))
+        hits = [
+            Hit(*where, tuple(tally.spans[key]))
+            for key, _, _ in batch
+            if tally.spans.get(key) and (where := scope.split(key))
+        ]
+        detail = " ".join(dict.fromkeys(filter(None, problems)))
+        following = place.token() if place.pending or place.step < len(steps) else None
+        return Page(hits, following, State.PARTIAL if detail else State.OK, detail, skipped=dict(tally.skipped))
+
+    async def _scope(self, request: SearchRequest) -> tuple[Scope, list[str]]:
+        current = [repo.name for repo in request.repos if not repo.ref]
+        at_refs = ", ".join(f"{repo.name}@{repo.ref}" for repo in request.repos if repo.ref)
+        problem = at_refs and f"OpenGrok searches only the revision that it indexed, not {at_refs}. Leave out the @ref."
+        if at_refs and not current:
+            raise Unsupported(problem)
+        scope = await self._catalog.scope(current or self._catalog.defaults)
+        return scope, [problem, scope.problem]
+
+    async def _refill(self, request: SearchRequest, scope: Scope, steps: Sequence[Step], place: _Place) -> str:
+        """Move on by one window of candidates. Returns why it may lack some."""
+        step, ranked = steps[place.step], request.query.mode is Mode.KEYWORDS
+        # A window's files come in no order, so a ranked search takes whole windows, and small ones.
+        count = _FILES_A_PAGE if ranked else _WINDOW
+        window = await fetch_window(self._client, scope, step.fields, place.start, count)
+        if step.scans and window.results.total > self._max_scan_files:
+            raise Unsupported(
+                f"OpenGrok looks up words, and a match of this query need not hold one. Add a word, or narrow the "
+                f"{window.results.total:,} files to {self._max_scan_files:,} with repo, path or language."
+            )
+        seen = set(place.seen)
+        kept = [key for key in window.results.files if (where := scope.split(key)) and request.keeps(where[1])]
+        fresh = sorted(set(kept) - seen, key=lambda key: (category_of(key), key))
+        place.seen += fresh
+        place.pending += await anyio.to_thread.run_sync(
+            lambda: [_candidate(request.query, key, window.results.files[key], step) for key in fresh],
+            abandon_on_cancel=True,
+        )
+        if window.more:
+            place.start += count
+        else:
+            place.step, place.start = place.step + 1, 0
+        return window.missing
+
+    async def _verify(self, query: Query, batch: Sequence[_Candidate]) -> _Tally:
+        tally = _Tally()
+        async with anyio.create_task_group() as group:
+            for candidate in batch:
+                group.start_soon(self._verify_one, query, candidate, tally, group.cancel_scope)
+        if tally.fatal:
+            raise tally.fatal
+        return tally
+
+    async def _verify_one(self, query: Query, candidate: _Candidate, tally: _Tally, page: anyio.CancelScope) -> None:
+        key, lines, defines = candidate
+        tagged = {line.number: line.tag for line in lines if defines and line.number}
+        try:
+            data = await self._client.file(key)
+        except GrepmuxError as error:
+            # The server reads lines from its disk, so a file that has some is still there.
+            if isinstance(error, NotFound) and not lines:
+                tally.skipped["deleted since indexing"] += 1
+                return
+            shown = {line.number: Span(line.number, line.number, line.text) for line in lines if line.number}
+            tally.spans[key] = placed(query, list(shown.values()), ParsedFile(None), tagged)
+            tally.unread[key] = error
+            return
+        if is_binary(data):
+            tally.skipped["binary"] += 1
+            return
+        try:
+            tally.spans[key] = await spans_of(self._services, query, key, data, tagged)
+        except BadInput as error:
+            tally.fatal = error
+            page.cancel()
+
+
+def _candidate(query: Query, key: str, lines: Sequence[Line], step: Step) -> _Candidate:
+    matching = [line for line in lines if line.number and query.find(line.text) is not None]
+    return _Candidate(key, matching, "def" in step.fields)
+
+
+def _unread(batch: Sequence[_Candidate], tally: _Tally) -> str:
+    keys = [candidate.key for candidate in batch if candidate.key in tally.unread]
+    if not keys:
+        return ""
+    others = f" and {len(keys) - 1} more files" if len(keys) > 1 else ""
+    return f"Lines may be missing: {printable(keys[0])}{others} could not be read. {tally.unread[keys[0]]}"
