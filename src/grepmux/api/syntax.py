@@ -119,3 +119,5 @@ class Language:
     """Pairs of an ending (`""` for none) and a regex: it takes over such a file when the regex is found in it."""
     preprocessed: bool = False
     """The C preprocessor runs over it, so directives and macros are set aside before parsing."""
+    hidden_decorators: str = ""
+    """A regex for decorators that the grammar misreads. They are set aside, and still count as decorators."""

@@ -44,7 +44,7 @@ def build_definitions(source: SourceText, marks: Marks) -> tuple[list[Definition
             continue
         kind = _kind(found, outer)
         qualified = ".".join(filter(None, (outer.qualified, *found.owner, found.name)))
-        if kind in ("variable", "property") and qualified in outer.members:
+        if kind in ("variable", "property") and qualified in outer.members and "every" not in found.settings:
             continue
         outer.members.add(qualified)
         header = headers.read(found, kind)
@@ -83,6 +83,8 @@ def _holder(stack: list[_Frame], found: Candidate) -> _Frame | None:
         return stack[depth] if stack[depth].kind not in _CODE else None
     if found.kind == SCOPE and stack[depth].found.name_start == found.name_start:
         return None
+    if "fallback" in found.settings and stack[depth].kind != _LOCAL and stack[depth].found.end == found.end:
+        return None
     while depth and _stands_beside(found, stack[depth].found):
         depth -= 1
     outer = stack[depth]
@@ -120,4 +122,9 @@ def _without_forward_declarations(definitions: list[Definition], declarations: s
     if not declarations:
         return definitions
     defined = {found.qualified for at, found in enumerate(definitions) if at not in declarations}
-    return [found for at, found in enumerate(definitions) if at not in declarations or found.qualified not in defined]
+    docs = {definitions[at].qualified: definitions[at].doc for at in sorted(declarations)[::-1] if definitions[at].doc}
+    return [
+        found if found.doc or at in declarations else found._replace(doc=docs.get(found.qualified, ""))
+        for at, found in enumerate(definitions)
+        if at not in declarations or found.qualified not in defined
+    ]

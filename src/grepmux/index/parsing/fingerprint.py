@@ -19,7 +19,7 @@ def fingerprint(languages: Sequence[Language]) -> str:
     files = sorted(Path(__file__).parent.glob("*.py"))
     for language in languages:
         facts = language.name, language.extensions, language.grammar, language.file_names, language.claims
-        digest.update(repr((facts, language.preprocessed)).encode())
+        digest.update(repr((facts, language.preprocessed, language.hidden_decorators)).encode())
         files += language.queries
     for file in files:
         with suppress(OSError):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import tree_sitter
 
-from grepmux.api import Binding, Language, ParsedFile, split_lines
+from grepmux.api import Binding, Definition, Language, ParsedFile, Reference, split_lines
 from grepmux.index.parsing.bindings import find_bindings
 from grepmux.index.parsing.chunks import code_chunks
 from grepmux.index.parsing.defects import find_defects
 from grepmux.index.parsing.definitions import build_definitions
-from grepmux.index.parsing.marks import Marker
-from grepmux.index.parsing.preprocessor import preprocess
+from grepmux.index.parsing.marks import Marker, Marks
+from grepmux.index.parsing.preprocessor import hide, preprocess
 from grepmux.index.parsing.recovery import Recovery
 from grepmux.index.parsing.source import SourceText
 
@@ -32,14 +32,15 @@ class Grammar:
     def parse(self, text: str) -> ParsedFile:
         source = SourceText(text)
         code, macros = preprocess(source.data) if self._language.preprocessed else (source.data, [])
+        code, decorators = hide(self._language.hidden_decorators, code)
         root = tree_sitter.Parser(self._syntax).parse(code).root_node
         marks = self._marker.mark(root, code)
         if root.has_error:
             Recovery(self._syntax, self._marker, source, code, root).amend(marks)
+        marks.stretches["decorator"].update(decorators)
         marks.candidates.update((macro.name_start, macro) for macro in macros)
         definitions, blocks = build_definitions(source, marks)
-        defined = {source.line_starts[found.line - 1] + found.column - 1 for found in definitions}
-        references = [use for start, use in sorted(marks.references.items()) if start not in defined]
+        references = _references(source, marks, definitions)
         chunks = code_chunks(split_lines(text), blocks)
         return ParsedFile(self.name, definitions, references, chunks, find_defects(root, source))
 
@@ -56,3 +57,19 @@ class Grammar:
 
     def _compile(self, files: Sequence[Path]) -> tree_sitter.Query:
         return tree_sitter.Query(self._syntax, "\n".join(Path(file).read_text("utf-8-sig") for file in files))
+
+
+def _references(source: SourceText, marks: Marks, definitions: Sequence[Definition]) -> list[Reference]:
+    """There are ten for each definition, so this finds lines in one pass and skips NamedTuple's slow constructor."""
+    data, line_starts, new = source.data, source.line_starts, tuple.__new__
+    for found in definitions:
+        marks.references.pop(line_starts[found.line - 1] + found.column - 1, None)
+    references, line = [], 1
+    for start in sorted(marks.references):
+        _, end, kind = marks.references[start]
+        if start < end:
+            while line_starts[line] <= start:
+                line += 1
+            column = start - line_starts[line - 1] + 1
+            references.append(new(Reference, (data[start:end].decode("utf-8", "ignore"), kind, line, column)))
+    return references

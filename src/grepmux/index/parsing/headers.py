@@ -13,8 +13,9 @@ _DOC_CHARS = 2000
 _GAP_BYTES = 200
 
 _ONE_LINE_KINDS = frozenset({"constant", "variable", "property", "type", "macro"})
-_DOC_STRING = re.compile(r"""(?:@\w+\s+)?~?[a-zA-Z]{0,2}("{3}|'{3}|"|')(.*?)(?:\1\s*)?\Z""", re.DOTALL)
+_DOC_STRING = re.compile(r"""(?:@\w+\s+)?~?[a-zA-Z]{0,2}("{3}|'{3}|"|')""")
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+[!<]?|//+[!<]?|#+:?|--+(?:\[=*\[)?|\*+(?!/)|=begin|=end) ?|\*+/\s*$", re.M)
+_VALUE = re.compile(rb"[=(]")
 _LOOSE_BRACKETS = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
 
 
@@ -37,6 +38,7 @@ class Headers:
         self._docs = marks.stretches["doc"]
         self._doc_starts = sorted(self._docs)
         self._body_starts = sorted(marks.stretches["body"])
+        self._body_by_end = {marks.stretches["body"][start]: start for start in reversed(self._body_starts)}
         self._wrappers = sorted(marks.stretches["wrapper"].items())
         self._starts: list[int] = []
         self._ends: list[int] = []
@@ -55,7 +57,7 @@ class Headers:
             for at in before_name[:50]
             if self._starts[at] in self._decorators
         )
-        body = found.body if found.body is not None else _next_within(self._body_starts, found.name_start, end)
+        body = found.body if found.body is not None else self._body(found, kind)
         doc = self._inner_doc(body, end) if body is not None and self._docs else ""
         signature = self._signature(found, kind, start, end if body is None else body)
         return Header(comment_start, first, end, signature, doc or _cleaned(comments), decorators)
@@ -69,6 +71,15 @@ class Headers:
             start, end = self._wrappers[at]
             at -= 1
         return start, end
+
+    def _body(self, found: Candidate, kind: str) -> int | None:
+        body = self._body_by_end.get(found.end)
+        if body is None or body < found.name_start:
+            body = _next_within(self._body_starts, found.name_start, found.end)
+        # In `x = f(() => {...})` the body is that of a part of the value.
+        if body is not None and kind in _ONE_LINE_KINDS and _VALUE.search(self._data, found.name_start, body):
+            return None
+        return body
 
     def _trimmed(self, start: int, end: int) -> int:
         while end > start + 1 and self._data[end - 1] in b" \t\r\n":
@@ -121,7 +132,7 @@ class Headers:
                 start = self._ends[at]
         text = _one_line(b" ".join([*parts, self._data[start:end]]).decode("utf-8", "ignore"))
         if kind not in _ONE_LINE_KINDS or found.body is not None:
-            text = text.removesuffix(" do").removesuffix(" =").rstrip(" {:,")
+            text = text.removesuffix(" do").removesuffix(" =>").removesuffix(" =").rstrip(" {:,")
         return clip(text.rstrip(" ;,\\"), max(0, text.find(found.name)), _SIGNATURE_CHARS)
 
     def _line_start(self, offset: int) -> int:
@@ -143,7 +154,7 @@ def _cleaned(comments: list[str]) -> str:
     if not comments:
         return ""
     if quoted := _DOC_STRING.match(comments[-1]):
-        first, *rest = quoted[2].split("\n")
+        first, *rest = comments[-1][quoted.end() :].removesuffix(quoted[1]).split("\n")
     else:
         first, *rest = _COMMENT_MARKS.sub("", "\n".join(comments)).split("\n")
     margin = min((len(line) - len(line.lstrip()) for line in rest if line.strip()), default=0)

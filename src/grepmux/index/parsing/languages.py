@@ -11,6 +11,8 @@ _CPP_ONLY = (
     r"(?m)^[ \t]*(?:template\s*<|(?:inline )?namespace(?: [\w:]+)?\s*\{|class \w[\w ]*\s*[:{;]|using \w"
     r"|(?:public|private|protected):|#\s*include <[a-z_]+>)|\bstd::\w|\bconstexpr\b|^\w[\w *&]*\w::~?\w+\("
 )
+# The grammar takes `@OptIn(X::class) actual class A {}` for an expression, and reports no error.
+_KOTLIN_ANNOTATION = r"(?<=\n)@[\w.]+\((?:[^()]|\([^()]*\)){0,2000}+\)(?=[ \t]*\r?\n)"
 
 
 def _language(name: str, extensions: str, queries: str = "", grammar: str = "") -> Language:
@@ -48,7 +50,7 @@ BUILT_IN: tuple[Language, ...] = (
     _script(_language("php", ".php .phtml", grammar="php:language_php"), "php"),
     _script(_language("ruby", ".rb .rake .gemspec .ru"), "ruby", "Rakefile Gemfile"),
     _language("swift", ".swift"),
-    _language("kotlin", ".kt .kts"),
+    replace(_language("kotlin", ".kt .kts"), hidden_decorators=_KOTLIN_ANNOTATION),
     _script(_language("bash", ".sh .bash"), "(?:ba|da|k)?sh", ".bashrc .bash_profile .profile"),
     _language("scala", ".scala .sc .sbt"),
     _script(_language("lua", ".lua"), r"lua(?:jit|[\d.]*)"),

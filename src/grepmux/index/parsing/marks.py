@@ -3,11 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from tree_sitter import Node, Query, QueryCursor
 
-from grepmux.api import Reference
 from grepmux.index.parsing.declarators import read_declarator
 
 SCOPE = "scope"
@@ -17,6 +15,8 @@ _STRETCHES = ("comment", "decorator", "doc", "body", "local", "wrapper")
 _LAST_NAME = re.compile(rb"[^.:\\\s]+$")
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>|(?<=\w)\[[^\[\]]*\]|(?<=\w)\([^()]*\)")
 _OWNER_WORD = re.compile(r"(?<!['\w])(?!(?:mut|dyn|const|typename|template)\b)[\w$]+")
+_MODIFIERS = re.compile(rb"(?:\w[\w()]* +)+\Z")
+_HEADER_TOKENS = 200
 _QUOTES = b":'\"` \n"
 
 
@@ -35,7 +35,6 @@ class Candidate:
     rank: int = 0
     """Of two patterns that capture one name, the earlier wins."""
     is_declaration: bool = False
-    is_damaged: bool = False
 
 
 @dataclass(slots=True)
@@ -44,47 +43,39 @@ class Marks:
 
     candidates: dict[int, Candidate] = field(default_factory=dict)
     scopes: dict[int, Candidate] = field(default_factory=dict)
-    references: dict[int, Reference] = field(default_factory=dict)
+    references: dict[int, tuple[int, int, str]] = field(default_factory=dict)
+    """The pattern, the end and the kind."""
     stretches: dict[str, dict[int, int]] = field(default_factory=lambda: {role: {} for role in _STRETCHES})
     """End offsets, for each capture that marks a plain stretch of text."""
-
-
-class _Meaning(NamedTuple):
-    role: str
-    kind: str
 
 
 class Marker:
     def __init__(self, query: Query) -> None:
         self._query = query
         labels = map(query.capture_name, range(query.capture_count))
-        self._meanings = {label: _Meaning(*label.partition(".")[::2]) for label in labels}
+        # `definition.class` is a role and a kind; `reference` alone is both.
+        self._meanings = {label: (label.partition(".")[0], label.rpartition(".")[2]) for label in labels}
         self._settings = [query.pattern_settings(pattern) for pattern in range(query.pattern_count)]
 
     def mark(self, root: Node, code: bytes) -> Marks:
         marks = Marks()
-        references, meanings, new = marks.references, self._meanings, tuple.__new__
-        ranks: dict[int, int] = {}
+        references, meanings = marks.references, self._meanings
         for pattern, captures in QueryCursor(self._query).matches(root):
-            for label, nodes in captures.items():
+            for label in captures:
                 role, kind = meanings[label]
                 if role == "reference":
-                    # Most matches are references, so this branch is inlined, and skips NamedTuple's slow constructor.
-                    for node in captures.get("name", nodes):
+                    for node in captures.get("name") or captures[label]:
                         start, end = node.byte_range
-                        if start < end and ranks.setdefault(start, pattern) >= pattern:
-                            ranks[start] = pattern
-                            row, column = node.start_point
-                            use = code[start:end].decode("utf-8", "ignore"), kind or "reference", row + 1, column + 1
-                            references[start] = new(Reference, use)
+                        if start not in references or references[start][0] > pattern:
+                            references[start] = pattern, end, kind
                 elif role in ("definition", "declaration", SCOPE):
                     held = marks.scopes if role == SCOPE else marks.candidates
-                    found = self._candidate(kind or role, nodes[0], captures, pattern, code)
+                    found = self._candidate(kind, captures[label][0], captures, pattern, code)
                     if found and held.setdefault(found.name_start, found).rank >= pattern:
                         found.is_declaration |= role == "declaration"
                         held[found.name_start] = found
                 elif role in marks.stretches:
-                    marks.stretches[role].update([node.byte_range for node in nodes])
+                    marks.stretches[role].update([node.byte_range for node in captures[label]])
         return marks
 
     def _candidate(
@@ -100,13 +91,13 @@ class Marker:
             start = last.start() if last else first
             owner = code[first:start]
         elif "declarator" in captures:
-            declared = read_declarator(captures["declarator"][0])
+            declared = read_declarator(captures["declarator"][0], node)
             if declared is None:
                 return None
             start, end, owner = declared.start, declared.end, code[declared.owner_start : declared.start]
             if declared.is_function and kind in ("variable", "property"):
                 kind, is_declaration = "function", True
-            if kind == "function" and owner:
+            if kind == "function" and declared.is_member:
                 kind = "method"
         else:
             return None
@@ -122,18 +113,35 @@ class Marker:
         if not name:
             return None
         body = captures["body"][0] if "body" in captures else node.child_by_field_name("body")
+        span = node.byte_range
+        if "tokens" in settings:
+            if code[start - 1 : start] == b"#":
+                return None
+            span, body = _item_in_tokens(node, code)
         return Candidate(
             kind,
             name,
             start,
-            *node.byte_range,
+            *span,
             body.start_byte if body else None,
             _owner_names(owner, settings) if owner else (),
             settings,
             pattern,
             is_declaration,
-            node.has_error,
         )
+
+
+def _item_in_tokens(name: Node, code: bytes) -> tuple[tuple[int, int], Node | None]:
+    """The span and the body of an item that is only a run of tokens: from its modifiers to its `{...}` or `;`."""
+    modifiers = _MODIFIERS.search(code, max(0, name.start_byte - 80), name.start_byte)
+    start, token = modifiers.start() if modifiers else name.start_byte, name.next_sibling
+    for _ in range(_HEADER_TOKENS):
+        if token is None:
+            break
+        if (first := code[token.start_byte : token.start_byte + 1]) in (b"{", b";"):
+            return (start, token.end_byte), token if first == b"{" else None
+        token = token.next_sibling
+    return (start, name.end_byte), None
 
 
 def _owner_names(written: bytes, settings: Mapping[str, str | None]) -> tuple[str, ...]:

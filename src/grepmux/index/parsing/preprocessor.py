@@ -1,4 +1,4 @@
-"""Sets C's directives aside, since a grammar cannot read them wherever they may stand.
+"""Sets aside what a grammar cannot read wherever it may stand: above all, C's directives.
 
 Text is only ever overwritten with spaces, so every offset in the result holds for the original.
 """
@@ -63,6 +63,17 @@ def preprocess(data: bytes) -> tuple[bytes, list[Candidate]]:
     for start, end in macro_uses(bytes(bare)):
         code[start:end] = data[start:end].translate(_SPACES)
     return bytes(code), macros
+
+
+def hide(pattern: str, data: bytes) -> tuple[bytes, list[tuple[int, int]]]:
+    """The code without what a regex matches, and where it matched."""
+    stretches = [found.span() for found in re.finditer(pattern.encode(), data)] if pattern else []
+    if not stretches:
+        return data, []
+    code = bytearray(data)
+    for start, end in stretches:
+        code[start:end] = data[start:end].translate(_SPACES)
+    return bytes(code), stretches
 
 
 def _hollowed(found: re.Match[bytes]) -> bytes:

@@ -1,35 +1,31 @@
 """Finds the definitions that a syntax error hides.
 
 Tree-sitter's own recovery can swallow the rest of a file after one unclosed bracket. Indentation still shows the
-structure, so each damaged stretch is cut into its indented blocks, and each is parsed alone, between the first and
-last lines of the blocks around it.
+structure, so each damaged block is parsed alone, between the first and last rows of the blocks around it.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 import tree_sitter
 
+from grepmux.index.parsing.layout import Layout
 from grepmux.index.parsing.marks import Marker, Marks
 from grepmux.index.parsing.source import SourceText
 
-_Rows: TypeAlias = range
-
 _DEEPEST = 4
-_HEADER_ROWS = 40
-_REPARSED_TIMES = 6
+_HEADER_BYTES = 2000
+_REPARSED_TIMES = 8
 """Recovery stops once it has parsed this many times the size of the file."""
 
-_ASIDE = re.compile(rb"#(?!\[)|//|/?\*|--|\w+:$")
-_CLOSER = re.compile(rb"[)\]}]|(?:end|fi|done|esac)\b")
-_CONTINUATION = re.compile(rb"[{.:>]|(?:else|elif|elsif|except|finally|catch|rescue|ensure|where)\b")
-_LEADS_ON = re.compile(rb"@|#?\[|template\b|[\w\s*&:<>]+[\w*&>]$")
-_OPAQUE = re.compile("string|comment|heredoc|quoted")
+_UP_TO_NAME = re.compile(rb"(?:\s*@[^\n]*\n)*\s*[\w$ \t*&]*[\w$]")
+_QUOTED = re.compile("string|comment|heredoc|quoted")
 
 
 class Recovery:
+    """Amends the marks of one damaged tree."""
+
     def __init__(
         self, syntax: tree_sitter.Language, marker: Marker, source: SourceText, code: bytes, root: tree_sitter.Node
     ) -> None:
@@ -38,39 +34,44 @@ class Recovery:
         self._starts = [min(start, len(code)) for start in source.line_starts]
         self._code = code
         self._root = root
-        lines = code.split(b"\n")
-        self._texts = [line.strip() for line in lines]
-        self._indents = [len(line) - len(line.lstrip()) for line in lines]
+        self._layout = Layout(source.data, code, self._is_quoted)
         self._budget = _REPARSED_TIMES * len(code) + 10_000
 
     def amend(self, marks: Marks) -> None:
-        """Add to `marks` what the blocks yield, and mend the spans that an error has moved."""
+        """Add what the blocks yield, and mend the spans that an error has moved."""
         # PHP is text until its opening tag.
         opening = [range(1)] if self._code.startswith(b"<?") else []
-        self._visit(marks, range(len(opening), len(self._texts)), opening, [], 0)
+        self._visit(marks, self._layout.rows[len(opening) :], opening, [], trusted=True)
 
-    def _visit(self, marks: Marks, rows: _Rows, heads: list[_Rows], tails: list[_Rows], depth: int) -> None:
-        for block in self._blocks(rows):
+    def _visit(self, marks: Marks, rows: range, heads: list[range], tails: list[range], trusted: bool) -> None:
+        """`trusted` is false under a header that did not parse: even clean nodes may be misread there."""
+        for block in self._layout.blocks(rows):
             start, end = self._starts[block.start], self._starts[block.stop]
             if self._budget < 0:
                 return
-            if not depth and self._is_sound(start, end):
+            if trusted and self._is_sound(start, end):
                 continue
-            if self._take(marks, [*heads, block, *tails], start, end):
+            head, body, tail = self._layout.split(block)
+            if self._take(marks, [*heads, block, *tails], start, end, even_damaged=not body) or not body:
                 continue
-            head, body, tail = self._split(block)
-            if not body:
-                continue
-            head_end = self._starts[head.stop]
-            self._take(marks, [*heads, head, tail, *tails], start, head_end)
+            head_end, outline = self._starts[head.stop], [*heads, head, tail, *tails]
+            if not (is_readable := self._take(marks, outline, start, head_end)):
+                self._simplify(marks, outline, start, head_end)
             self._stretch(marks, start, head_end, end)
-            if depth < _DEEPEST:
-                self._visit(marks, body, [*heads, head], [tail, *tails], depth + 1)
+            if len(tails) < _DEEPEST and not self._holds_no_definitions(marks, start, head_end):
+                self._visit(marks, body, [*heads, head], [tail, *tails], trusted and is_readable)
 
     def _is_sound(self, start: int, end: int) -> bool:
-        """Whether the first parse made clean top-level nodes of these bytes."""
-        node = None if self._root.is_error else self._root.first_child_for_byte(start)
-        if node is None or node.start_byte < start:
+        """Whether the first parse made whole, clean nodes of these bytes."""
+        text = self._code[start:end]
+        start, end = end - len(text.lstrip()), start + len(text.rstrip())
+        around = self._root.descendant_for_byte_range(start, end)
+        if around is None or around.is_error:
+            return False
+        if around.start_byte == start and not around.has_error:
+            return True
+        node = around.first_child_for_byte(start)
+        if node is None or node.start_byte != start:
             return False
         while node is not None and node.start_byte < end:
             if node.has_error or node.is_error:
@@ -78,16 +79,22 @@ class Recovery:
             node = node.next_sibling
         return True
 
-    def _take(self, marks: Marks, pieces: Sequence[_Rows], start: int, end: int) -> bool:
+    def _take(self, marks: Marks, pieces: Sequence[range], start: int, end: int, even_damaged: bool = True) -> bool:
         """Parse these rows alone and keep what lies between the two offsets. True when they hold no error."""
         ranges = [self._range(rows) for rows in pieces if rows]
         self._budget -= sum(piece.end_byte - piece.start_byte for piece in ranges)
         self._parser.included_ranges = ranges
         root = self._parser.parse(self._code).root_node
-        more, is_clean = self._marker.mark(root, self._code), not root.has_error
+        is_clean = not root.has_error
+        if not (is_clean or even_damaged):
+            return False
+        more = self._marker.mark(root, self._code)
+        if is_clean:
+            for stale in (marks.candidates, marks.scopes, marks.stretches["local"]):
+                _forget(stale, start, end)
         for held, offered in ((marks.candidates, more.candidates), (marks.scopes, more.scopes)):
             for at, found in offered.items():
-                if start <= at < end and (at not in held or (is_clean and found.start >= start)):
+                if start <= at < end and at not in held:
                     found.end = min(found.end, end)
                     held[at] = found
         if is_clean:
@@ -96,73 +103,49 @@ class Recovery:
                 marks.stretches[role].update((at, min(to, end)) for at, to in stretches.items() if start <= at < end)
         return is_clean
 
-    def _range(self, rows: _Rows) -> tree_sitter.Range:
-        return tree_sitter.Range((rows.start, 0), (rows.stop, 0), self._starts[rows.start], self._starts[rows.stop])
+    def _simplify(self, marks: Marks, outline: Sequence[range], start: int, end: int) -> None:
+        """Rewrite a header that does not parse as its name alone: `def f(a, b:` as `def f():`."""
+        original, head = self._code, self._code[start:end].rstrip()
+        named = _UP_TO_NAME.match(head[:_HEADER_BYTES])
+        if named is None or head[-1:] not in (b"{", b":"):
+            return
+        for parameters in (b"()", b""):
+            simple = (named[0] + parameters).ljust(len(head) - 1) + head[-1:]
+            if len(simple) == len(head):
+                self._code = original[:start] + simple + original[start + len(head) :]
+                if self._take(marks, outline, start, end):
+                    return
+        self._code = original
 
     def _stretch(self, marks: Marks, start: int, head_end: int, end: int) -> None:
-        """End what a damaged block's first lines open where the block ends, however the parser read it."""
+        """End what a damaged block's header opens where the block ends, however the parser read it."""
         end = start + len(self._code[start:end].rstrip())
-        last_code = start + len(self._code[start:head_end].rstrip())
-        for at in range(start, min(head_end, start + 2000)):
+        head_end = start + len(self._code[start:head_end].rstrip())
+        for at in range(start, min(head_end, start + _HEADER_BYTES)):
             for found in (marks.candidates.get(at), marks.scopes.get(at)):
-                if found and found.end >= last_code:
+                if found and found.end >= head_end:
                     found.start, found.end = max(found.start, start), end
-            if marks.stretches["local"].get(at, 0) >= last_code:
+            if marks.stretches["local"].get(at, 0) >= head_end:
                 marks.stretches["local"][at] = end
 
-    def _blocks(self, rows: _Rows) -> Iterator[_Rows]:
-        """Cut before each line that starts a statement at the least indentation so far."""
-        cuts: list[int] = []
-        base, previous = 1 << 30, None
-        for row in rows:
-            text = self._texts[row]
-            if not text or _ASIDE.match(text):
-                continue
-            if self._indents[row] <= base and not self._is_quoted(row):
-                base = self._indents[row]
-                if previous is None or not (self._continues(previous, base) or _is_tail(text)):
-                    cuts.append(row)
-            previous = row
-        for first, after in pairwise([*cuts, rows.stop]):
-            while after > first + 1 and (not self._texts[after - 1] or _ASIDE.match(self._texts[after - 1])):
-                if self._is_quoted(after - 1):
-                    break
-                after -= 1
-            yield range(first, after)
+    def _holds_no_definitions(self, marks: Marks, start: int, head_end: int) -> bool:
+        """Whether a header opens a function in a language whose functions do not nest."""
+        named = (marks.candidates.get(at) for at in range(start, min(head_end, start + _HEADER_BYTES)))
+        return any(found and "top" in found.settings for found in named)
 
-    def _continues(self, previous: int, base: int) -> bool:
-        """Whether a row is the first part of a header: a decorator, or a C return type on a line of its own."""
-        text = self._texts[previous][:200]
-        if self._indents[previous] != base or not self._texts[previous + 1] or _CLOSER.match(text):
-            return False
-        return bool(_LEADS_ON.match(text))
+    def _range(self, rows: range) -> tree_sitter.Range:
+        return tree_sitter.Range((rows.start, 0), (rows.stop, 0), self._starts[rows.start], self._starts[rows.stop])
 
     def _is_quoted(self, row: int) -> bool:
-        start = self._starts[row] + self._indents[row]
+        start = self._starts[row] + self._layout.indents[row]
         node = self._root.named_descendant_for_byte_range(start, start + 1)
-        return bool(node and node.start_byte < self._starts[row] and not node.has_error and _OPAQUE.search(node.type))
-
-    def _split(self, block: _Rows) -> tuple[_Rows, _Rows, _Rows]:
-        """A block's header, its indented body and its closing line."""
-        base = self._indents[block.start]
-        is_closed = len(block) > 1 and self._indents[block[-1]] <= base and _CLOSER.match(self._texts[block[-1]])
-        stop = block.stop - 1 if is_closed else block.stop
-        body, brackets, is_open = None, 0, False
-        for row in range(block.start, min(stop, block.start + _HEADER_ROWS)):
-            text = self._texts[row]
-            if not text or (self._indents[row] > base and brackets <= 0 and not _is_tail(text)):
-                if body is not None and brackets <= 0:
-                    break
-                continue
-            brackets += text.count(b"(") - text.count(b")")
-            is_open = text.endswith(b"{")
-            if body is None or brackets <= 0 or is_open:
-                body = row + 1
-            if is_open or (brackets <= 0 and text.endswith(b":")):
-                break
-        body = body or stop
-        return range(block.start, body), range(body, stop), range(stop, block.stop)
+        if node is None or node.start_byte >= self._starts[row] or node.has_error or not _QUOTED.search(node.type):
+            return False
+        # Text that the parser skipped may be labelled as a string's content, though no string is around it.
+        return not (node.type.endswith("content") and node.parent and node.parent.is_error)
 
 
-def _is_tail(text: bytes) -> bool:
-    return bool(_CLOSER.match(text) or _CONTINUATION.match(text))
+def _forget(by_offset: dict[int, Any], start: int, end: int) -> None:
+    offsets = range(start, end)
+    for at in [at for at in by_offset if at in offsets] if len(by_offset) < len(offsets) else offsets:
+        by_offset.pop(at, None)

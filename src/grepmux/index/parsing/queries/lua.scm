@@ -1,17 +1,18 @@
 (comment) @comment
 (variable_declaration) @wrapper
+(block) @body
 [(function_definition) (for_statement) (while_statement) (repeat_statement)] @local
 
 (function_declaration name: (method_index_expression) @path) @definition.method
 (function_declaration name: (_) @path) @definition.function
 ((assignment_statement
   (variable_list . [(identifier) (dot_index_expression)] @path)
-  (expression_list . (function_definition parameters: (_) . _ @body))) @definition.function
+  (expression_list . (function_definition))) @definition.function
   (#set! skip "self _G"))
 (assignment_statement
   (variable_list . (bracket_index_expression table: (_) @owner field: (string) @name))
-  (expression_list . (function_definition parameters: (_) . _ @body))) @definition.function
-(field name: [(identifier) (string)] @name value: (function_definition parameters: (_) . _ @body)) @definition.function
+  (expression_list . (function_definition))) @definition.function
+(field name: [(identifier) (string)] @name value: (function_definition)) @definition.function
 ; local x = require("x") imports.
 ((assignment_statement
   (variable_list (identifier) @name)

@@ -19,10 +19,10 @@
 (impl_item type: (_) @name) @scope
 
 ; The items that a macro wraps are only tokens to the grammar.
-(token_tree "fn" . (identifier) @name @definition.function)
-(token_tree "struct" . (identifier) @name @definition.struct)
-(token_tree "enum" . (identifier) @name @definition.enum)
-(token_tree "trait" . (identifier) @name @definition.trait)
+((token_tree "fn" . (identifier) @name @definition.function) (#set! tokens))
+((token_tree "struct" . (identifier) @name @definition.struct) (#set! tokens))
+((token_tree "enum" . (identifier) @name @definition.enum) (#set! tokens))
+((token_tree "trait" . (identifier) @name @definition.trait) (#set! tokens))
 
 (call_expression
   function: [(identifier) @reference.call

@@ -12,9 +12,7 @@
 (function_signature name: (_) @name) @declaration.function
 (abstract_method_signature name: (_) @name) @definition.method
 (class_body (method_signature name: (_) @name) @definition.method)
-(public_field_definition
-  name: (_) @name
-  value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @definition.method
+(public_field_definition name: (_) @name value: [(arrow_function) (function_expression)]) @definition.method
 (public_field_definition name: (_) @name) @definition.property
 (interface_body
   [(method_signature name: (_) @name) @definition.method (property_signature name: (_) @name) @definition.property])
@@ -24,11 +22,6 @@
 ([(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name)
   (optional_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name)] @definition.property
   (#set! constructor "constructor"))
-
-(variable_declarator
-  name: (identifier) @name
-  value: [(as_expression (parenthesized_expression (arrow_function body: (_) @body)))
-          (satisfies_expression (parenthesized_expression (arrow_function body: (_) @body)))]) @definition.function
 
 (extends_clause value: (identifier) @reference)
 (type_query (identifier) @reference)

@@ -1,0 +1,172 @@
+"""Compares the definitions found in real projects with those of Universal Ctags.
+
+    python -m tests.bench.recall go=~/src/gin rust=~/src/axum [--misses] [--extras]
+
+A tag is found when a definition has its name on its line. Tags that are no definitions here are not counted: local
+variables, parameters, labels, imports, package clauses and anonymous things.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import time
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+import tree_sitter
+
+from grepmux.api import decode
+from grepmux.index.parsing.languages import BUILT_IN
+from grepmux.index.parsing.parser import Parser
+
+
+class Baseline(NamedTuple):
+    """A language of Ctags, and which of its kinds are compared."""
+
+    language: str
+    code: str
+    """Functions, types and modules."""
+    data: str = ""
+    """Constants, variables, fields and macros."""
+    mistaken: str = "(?!)"
+    """A regex for `kind:line` where Ctags reports what is no definition."""
+    regex: str = ""
+    """For a language that Ctags lacks: a line that declares something, with the name as its last group."""
+
+
+C_CODE, C_DATA = "function class struct union enum typedef namespace", "macro enumerator member variable"
+MACRO_CALLS = r"function:\s*[A-Z][A-Z0-9_]+\("
+# Ctags gives no scope to what stands in a callback, and takes imports and object literals for definitions.
+SCRIPT_MISTAKES = r"(constant|variable):(\s|.*\brequire\()|class:(?!.*\bclass\b)|alias:(?!.*\btype \S+.*[=<])"
+TYPESCRIPT = Baseline(
+    "TypeScript",
+    "function class interface enum method namespace alias generator",
+    "constant variable property enumerator",
+    SCRIPT_MISTAKES,
+)
+BASELINES = {
+    "python": Baseline("Python", "class function member", "variable"),
+    "javascript": Baseline(
+        "JavaScript", "function class method generator getter setter", "constant variable field", SCRIPT_MISTAKES
+    ),
+    "typescript": TYPESCRIPT,
+    "tsx": TYPESCRIPT,
+    "go": Baseline("Go", "func type struct interface methodSpec talias", "const var member"),
+    "rust": Baseline("Rust", "function method struct interface enum typedef module macro", "variable field enumerator"),
+    "java": Baseline("Java", "class interface enum method annotation", "field enumConstant"),
+    "c": Baseline("C", C_CODE, C_DATA, MACRO_CALLS),
+    "cpp": Baseline("C++", C_CODE, C_DATA, MACRO_CALLS),
+    "csharp": Baseline("C#", "class interface struct enum method typedef", "field property event enumerator"),
+    "php": Baseline("PHP", "class interface trait function", "define variable"),
+    "ruby": Baseline("Ruby", "class module method singletonMethod alias", "constant accessor"),
+    "kotlin": Baseline(
+        "Kotlin",
+        "class interface object method typealias",
+        "constant variable",
+        r"method:(?!.*\bfun\b)|object:.*companion object [{:]",
+    ),
+    "bash": Baseline("Sh", "function alias"),
+    "lua": Baseline("Lua", "function", mistaken=r"function:(?!.*\bfunction\b)"),
+    "elixir": Baseline("Elixir", "function macro module protocol callback delegate guard type"),
+    "swift": Baseline("Swift", "keyword", regex="(func|class|struct|enum|protocol|actor|typealias)"),
+    "scala": Baseline("Scala", "keyword", regex="(def|class|trait|object|enum|type)"),
+}
+ANONYMOUS = re.compile(r"__anon|[aA]nonymous(Function|Class|Object)|<lambda>|anonFunc|_$")
+CODE_SCOPES = {"function", "func", "method", "member", "generator", "singletonMethod"}
+
+
+class Tag(NamedTuple):
+    name: str
+    line: int
+    kind: str
+    is_code: bool
+
+
+def ctags(baseline: Baseline, files: list[Path]) -> dict[str, set[Tag]]:
+    options = [f"--language-force={baseline.language}"]
+    if baseline.regex:
+        line = rf"^[ \t]*([@a-z][][A-Za-z()]* +)*{baseline.regex} +([A-Za-z_][A-Za-z0-9_]*)[ ]*([][(<:={{]|extends|$)"
+        options = [f"--langdef={baseline.language}", f"--regex-{baseline.language}=/{line}/\\3/k,keyword/", *options]
+    command = ["ctags", "--options=NONE", *options, "--output-format=json", "--fields=+nKZ", "--sort=no", "-L", "-"]
+    listed = subprocess.run(command, input="\n".join(map(str, files)), capture_output=True, text=True, check=True)
+    tags: dict[str, set[Tag]] = {}
+    for tag in map(json.loads, listed.stdout.splitlines()):
+        is_code = tag.get("kind") in baseline.code.split()
+        is_data = tag.get("kind") in baseline.data.split() and tag.get("scopeKind") not in CODE_SCOPES
+        if (is_code or is_data) and not ANONYMOUS.match(tag["name"]):
+            tags.setdefault(tag["path"], set()).add(Tag(tag["name"], tag["line"], tag["kind"], is_code))
+    return tags
+
+
+def comparable(name: str) -> str:
+    """`operator ==` and `operator==` are one name, and so are `M.f` and `f`, or `size=` and `size`."""
+    name = name.replace(" ", "").strip("`'\"")
+    return (
+        name.removeprefix("operator")
+        if re.match(r"operator(?!\.)", name)
+        else re.split(r"[.:]", name)[-1].strip("=~?!{[]'")
+    )
+
+
+def bare_seconds(grammar: str, texts: list[str]) -> float:
+    module, _, function = grammar.partition(":")
+    parser = tree_sitter.Parser(tree_sitter.Language(getattr(import_module(module), function)()))
+    started = time.process_time()
+    for text in texts:
+        parser.parse(text.encode())
+    return time.process_time() - started
+
+
+def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
+    """One row of the table."""
+    language = next(language for language in BUILT_IN if language.name == name)
+    endings = (*language.extensions, *([".h"] if name == "cpp" else []))
+    files = sorted(path for path in folder.rglob("*") if path.name.endswith(endings) and path.is_file())
+    texts = [decode(path.read_bytes()) for path in files]
+    parser = Parser(BUILT_IN)
+    started = time.process_time()
+    parser.parse("empty" + endings[0], "")
+    loaded = time.process_time()
+    parses = [parser.parse(path.name, text) for path, text in zip(files, texts, strict=True)]
+    ratio = (time.process_time() - loaded) / bare_seconds(language.grammar, texts)
+    tags = ctags(BASELINES[name], files)
+    total, found = Counter[bool](), Counter[bool]()
+    for path, text, parsed in zip(files, texts, parses, strict=True):
+        ours = {(comparable(definition.name), definition.line): definition.kind for definition in parsed.definitions}
+        lines = text.split("\n")
+        for tag in sorted(theirs := tags.get(str(path), set()), key=lambda tag: tag.line):
+            if re.match(BASELINES[name].mistaken, f"{tag.kind}:{lines[tag.line - 1]}"):
+                continue
+            total[tag.is_code] += 1
+            if (comparable(tag.name), tag.line) in ours:
+                found[tag.is_code] += 1
+            elif misses:
+                where = f"{path.relative_to(folder)}:{tag.line}"
+                print(f"miss {tag.kind} {tag.name} {where}: {lines[tag.line - 1].strip()[:100]}")
+        for word, line in sorted(ours.keys() - {(comparable(tag.name), tag.line) for tag in theirs}) if extras else ():
+            print(f"extra {ours[word, line]} {word} {path.relative_to(folder)}:{line}: {lines[line - 1].strip()[:100]}")
+    shares = (f"{found[code] / total[code]:.1%} of {total[code]:,}" if total[code] else "" for code in (True, False))
+    cells = name, folder.name, len(files), *shares, f"{ratio:.1f}", f"{(loaded - started) * 1000:.0f}"
+    for problem in parser.problems:
+        print(problem)
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    arguments.add_argument("projects", nargs="+", metavar="LANGUAGE=FOLDER")
+    arguments.add_argument("--misses", action="store_true", help="list the tags that were not found")
+    arguments.add_argument("--extras", action="store_true", help="list the definitions that Ctags lacks")
+    chosen = arguments.parse_args()
+    print("| Language | Project | Files | Functions and types | Data | CPU over a bare parse | Load, ms |")
+    print("|---" * 7 + "|")
+    for project in chosen.projects:
+        name, _, folder = project.partition("=")
+        print(compare(name, Path(folder).expanduser(), misses=chosen.misses, extras=chosen.extras), flush=True)
+
+
+if __name__ == "__main__":
+    main()
