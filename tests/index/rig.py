@@ -43,3 +43,10 @@ async def build(service, folder):
         pass
 
     return await service.build(repo_at(folder), ignore)
+
+
+def modules(count, stem="work"):
+    """Files `pkg<n>/m<n>.py`, each with its own function."""
+    return {
+        f"pkg{number % 7}/m{number}.py": f"def {stem}_{number}():\n    return {number}\n" for number in range(count)
+    }

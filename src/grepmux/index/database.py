@@ -29,6 +29,8 @@ class Database:
         self.path = path
         self.problem = ""
         """Why nothing is being stored, and the fix; empty while all is well."""
+        self.generation = 0
+        """Grows when the file has been replaced, and all that it held is lost."""
         self._schema = schema
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
@@ -91,6 +93,7 @@ class Database:
         if self._connection is not None and self._inode == self._inode_on_disk():
             return self._connection
         # Another process may have replaced the file, or the user emptied the cache.
+        self.generation += self._connection is not None
         self._disconnect()
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         connection = sqlite3.connect(self.path, timeout=0, isolation_level=None, check_same_thread=False)
@@ -116,6 +119,7 @@ class Database:
 
     def _discard(self) -> None:
         # Not if another process has already put a sound file in its place.
+        self.generation += 1
         still_ours = self._inode == self._inode_on_disk()
         self._disconnect()
         for ending in (*SIDE_FILES, "") if still_ours else ():

@@ -31,7 +31,7 @@ class Freshness:
         self._repo, self._ledger, self._parses, self._scanner, self._jobs = repo, ledger, parses, scanner, jobs
         self._root = str(repo.root)
         self._lock = anyio.Lock()
-        self._rounds = 0
+        self._rounds = self._generation = 0
         self._swept_at: float | None = None
         """None when the next check has to be a sweep."""
         self._watcher: Watcher | None = None
@@ -65,6 +65,11 @@ class Freshness:
     async def _round(self, may_watch: bool) -> None:
         async with self._lock:
             self._rounds += 1
+            generation = self._parses.store.database.generation
+            if self._ledger.listed and generation != self._generation:
+                # The cache lost its parses. Let the build make them again, not each look-up.
+                self._ledger.clear()
+            self._generation = generation
             # Until this round has succeeded, the changes that it took from the watcher exist nowhere else.
             swept_at, self._swept_at = self._swept_at, None
             touched = await to_thread.run_sync(self._touched) if self.watched else None
@@ -72,8 +77,10 @@ class Freshness:
                 self._hidden.clear()
                 await self._sweep(may_watch)
             elif strangers := await self._follow(touched):
+                # Only a file that was there all through the sweep was passed over on purpose.
+                before = await to_thread.run_sync(self._unlisted_files, strangers)
                 await self._sweep(may_watch)
-                self._hidden |= await to_thread.run_sync(self._unlisted_files, strangers)
+                self._hidden |= await to_thread.run_sync(self._unlisted_files, before)
             else:
                 self._swept_at = swept_at
 
@@ -111,7 +118,7 @@ class Freshness:
         return paths if any(f"{folder}/".startswith(above) for folder in folders) else set()
 
     def _unlisted_files(self, paths: set[str]) -> set[str]:
-        if len(self._hidden) > _MAX_HIDDEN:
+        if len(self._hidden) + len(paths) > _MAX_HIDDEN:
             return set()
         return set(self._folder().stamps(paths - self._ledger.stamps.keys() - self._ledger.excluded))
 

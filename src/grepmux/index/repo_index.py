@@ -201,6 +201,8 @@ class RepoIndex:
     ) -> tuple[list[Located], list[str]]:
         located, lines = [], []
         for path, definition, line in self._parses.named(demand.folder, entries, fold(name)):
+            if demand.abandoned.is_set():
+                break
             if ignore_case or definition.name == name:
                 located.append(Located(path, definition))
                 lines.append(line)

@@ -52,7 +52,7 @@ class InotifyWatcher:
         changed, arrived, missed = set(), set(), False
         for number, mask, name in self._events():
             folder = self._folders.pop(number, None) if mask & _REMOVED else self._folders.get(number)
-            missed = missed or bool(mask & (_OVERFLOW | _UNMOUNT))
+            missed = missed or bool(mask & (_OVERFLOW | _UNMOUNT) or (mask & _REMOVED and folder == ""))
             if folder is not None and name:
                 changed.add(folder + name)
                 if mask & _IS_FOLDER and mask & (_CREATE | _MOVED_TO | _ATTRIB) and name != ".git":
