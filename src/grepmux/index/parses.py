@@ -1,10 +1,10 @@
 """The parse of any file: from memory, else from the store, else made now and stored."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from grepmux.api import Definition, ParsedFile, Source, decode
 from grepmux.index import codec
@@ -14,6 +14,9 @@ from grepmux.index.store import Store
 
 if TYPE_CHECKING:
     from grepmux.index.parsing.parser import Parser
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 _DEFINITIONS_IN_MEMORY = 40_000
 
@@ -31,7 +34,10 @@ class Parses:
         self._outlines: LRUCache[str, ParsedFile] = LRUCache(
             _DEFINITIONS_IN_MEMORY, getsizeof=lambda outline: len(outline.definitions) + 1
         )
-        self._outlines_lock = threading.Lock()
+        self._named: LRUCache[tuple[str, str], list[tuple[Definition, str]]] = LRUCache(
+            _DEFINITIONS_IN_MEMORY // 4, getsizeof=lambda found: len(found) + 1
+        )
+        self._memory_lock = threading.Lock()
         # By a digest's first digit: concurrent calls parse a file once, and only so many files at a time.
         self._parsing = {digit: threading.Lock() for digit in "0123456789abcdef"}
 
@@ -56,7 +62,7 @@ class Parses:
 
     def outlines(self, folder: Folder, entries: Mapping[str, Entry]) -> dict[str, ParsedFile]:
         """The outlines of files whose entries are current."""
-        with self._outlines_lock:
+        with self._memory_lock:
             found = {path: kept for path, entry in entries.items() if (kept := self._outlines.get(entry.digest))}
         stored = self.store.fetch("outline", {entry.digest for path, entry in entries.items() if path not in found})
         for path, entry in entries.items():
@@ -67,18 +73,21 @@ class Parses:
             except codec.UNDECODABLE:
                 if made := self._remake(folder, path):
                     found[path] = made[0]
-                continue
-            # An outline larger than the whole cache is refused with a ValueError.
-            with self._outlines_lock, suppress(ValueError):
-                self._outlines[entry.digest] = found[path]
+            else:
+                self._remember(self._outlines, entry.digest, found[path])
         return found
 
     def named(self, folder: Folder, entries: Mapping[str, Entry], folded: str) -> Iterator[tuple[str, Definition, str]]:
         """Path, definition and line of source for each definition with this folded name, in files that are current."""
-        stored = self.store.fetch("outline", {entry.digest for entry in entries.values()})
+        with self._memory_lock:
+            known = {entry.digest: self._named.get((entry.digest, folded)) for entry in entries.values()}
+        stored = self.store.fetch("outline", [digest for digest, found in known.items() if found is None])
         for path, entry in entries.items():
+            found = known[entry.digest]
             try:
-                found = codec.decode_named(stored[entry.digest], folded)
+                if found is None:
+                    found = codec.decode_named(stored[entry.digest], folded)
+                    self._remember(self._named, (entry.digest, folded), found)
             except codec.UNDECODABLE:
                 made = self._remake(folder, path)
                 found = codec.decode_named(made[1].outline, folded) if made else []
@@ -99,6 +108,11 @@ class Parses:
                 return entry._replace(digest="", reason=UNREADABLE), None
             parsed, names = made[0], made[1].names
         return entry._replace(names=names), Source(entry.digest, text, parsed)
+
+    def _remember(self, memory: MutableMapping[K, V], key: K, value: V) -> None:
+        # A value larger than the whole cache is refused with a ValueError.
+        with self._memory_lock, suppress(ValueError):
+            memory[key] = value
 
     def _remake(self, folder: Folder, path: str) -> tuple[ParsedFile, codec.Record] | None:
         """Parse a file whose record was pruned, damaged or never saved."""

@@ -27,7 +27,7 @@ from grepmux.index.entries import TOO_LARGE, Entry
 from grepmux.index.freshness import Freshness
 from grepmux.index.ledger import Ledger
 from grepmux.index.parses import Parses
-from grepmux.index.similar import closest, pieces_of
+from grepmux.index.similar import MAX_NAME, Vocabulary, pieces_of
 
 T = TypeVar("T")
 Keeps: TypeAlias = Callable[[str], bool] | None
@@ -36,7 +36,7 @@ _BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=400_000, other_bytes=150
 _FOR_LOOK_UP = Allowance(files_read=4000, likely_bytes=4_000_000, other_bytes=4_000_000, seconds=4)
 _MAX_CHECKED_BESIDE_SEARCH = 400
 _MAX_NAMED_TO_SCANNER = 500
-_MAX_NEAR_NAME = 100
+_FILES_FOR_A_SUGGESTION = 5
 
 
 class RepoIndex:
@@ -45,6 +45,7 @@ class RepoIndex:
         self.freshness = Freshness(repo, self.ledger, parses, scanner, jobs)
         self._repo, self._parses, self._builder, self._scanner, self._jobs = repo, parses, builder, scanner, jobs
         self._root = str(repo.root)
+        self._vocabulary = Vocabulary()
 
     async def outlines(self, paths: Sequence[str]) -> Mapping[str, ParsedFile]:
         return await self._on_demand(lambda demand: self._parses.outlines(demand.folder, demand.entries(paths)))
@@ -60,7 +61,8 @@ class RepoIndex:
     ) -> Found:
         if among is not None:
             return await self._on_demand(lambda demand: self._definitions_among(demand, among, name, ignore_case))
-        pending, too_large = await self._catch_up(Query(name, Mode.SYMBOL, not ignore_case), _FOR_LOOK_UP, keeps)
+        query = Query(name, Mode.SYMBOL, not ignore_case)
+        pending, too_large = await self._catch_up(query, _FOR_LOOK_UP, keeps), await self._unparsed(query, keeps)
         paths = self._defining(f"\n{fold(name)}\n", keeps)
         located, lines = await self._on_demand(lambda demand: self._locate(demand, paths, name, ignore_case))
         return Found(located, pending, too_large, lines)
@@ -71,7 +73,8 @@ class RepoIndex:
         )
 
     async def names_containing(self, part: str, *, keeps: Keeps = None) -> Names:
-        pending, too_large = await self._catch_up(Query(part, Mode.LITERAL, case_sensitive=False), _FOR_LOOK_UP, keeps)
+        query = Query(part, Mode.LITERAL, case_sensitive=False)
+        pending, too_large = await self._catch_up(query, _FOR_LOOK_UP, keeps), await self._unparsed(query, keeps)
         folded = fold(part)
         paths = self._defining(folded, keeps)
 
@@ -84,18 +87,21 @@ class RepoIndex:
 
     async def near_names(self, name: str, limit: int = 3) -> Sequence[Located]:
         folded = fold(name)
-        if not 2 < len(folded) <= _MAX_NEAR_NAME:
+        if not 2 < len(folded) <= MAX_NAME:
             return ()
-        await self._catch_up(Query(name, Mode.KEYWORDS, False, tuple(pieces_of(folded))), _BESIDE_SEARCH, None)
-        current = self.ledger.current()
+        await self._catch_up(Query(name, Mode.KEYWORDS, False, pieces_of(folded)), _BESIDE_SEARCH, None)
 
         def suggest(demand: Demand) -> list[Located]:
+            self._vocabulary.learn(self.ledger.entries.copy().values())
             found: dict[str, Located] = {}
-            for near in closest(folded, (entry.names for entry in current.values()), limit + 1):
-                paths = [path for path, entry in current.items() if f"\n{near}\n" in entry.names]
-                for located in self._locate(demand, best_first(paths)[:5], near, ignore_case=True)[0]:
-                    found.setdefault(located.definition.name, located)
-            return [located for spelling, located in found.items() if spelling != name][:limit]
+            for near in self._vocabulary.closest(folded, 2 * limit + 1):
+                if len(found) >= limit:
+                    break
+                paths = best_first(self._defining(f"\n{near}\n", None))[:_FILES_FOR_A_SUGGESTION]
+                for located in self._locate(demand, paths, near, ignore_case=True)[0]:
+                    if located.definition.name != name:
+                        found.setdefault(located.definition.name, located)
+            return list(found.values())[:limit]
 
         return await self._on_demand(suggest)
 
@@ -135,17 +141,20 @@ class RepoIndex:
             (self, "build"), lambda: self._builder.build(self._root, self.ledger, background=background)
         )
 
-    async def _catch_up(self, query: Query, allowance: Allowance, keeps: Keeps) -> tuple[int, int]:
-        """Index the pending files that match. Counts the matching files that stay pending, and those too large."""
+    async def _catch_up(self, query: Query, allowance: Allowance, keeps: Keeps) -> int:
+        """Index the pending files that match. Counts those of them that stay pending."""
         await self.freshness.check()
         # A one-shot command would end the build before it got anywhere.
         if current_call().transport != "cli":
             self.start_build()
         pending = await self._matching(query, self.ledger.pending, keeps)
-        left = 0
-        if pending:
-            _, left = await self._on_demand(lambda demand: demand.likeliest(pending, query.text, allowance))
-        return left, len(await self._matching(query, list(filter(self.language_for, self.ledger.unparsed())), keeps))
+        if not pending:
+            return 0
+        return (await self._on_demand(lambda demand: demand.likeliest(pending, query.text, allowance)))[1]
+
+    async def _unparsed(self, query: Query, keeps: Keeps) -> int:
+        """How many source files that will never be parsed hold the query's text."""
+        return len(await self._matching(query, list(filter(self.language_for, self.ledger.unparsed())), keeps))
 
     async def _matching(self, query: Query, files: Collection[str], keeps: Keeps) -> set[str]:
         """Those of these files that hold the query's text."""
@@ -159,7 +168,7 @@ class RepoIndex:
     def _defining(self, needle: str, keeps: Keeps) -> list[str]:
         """The indexed files whose names hold `needle`. A plain scan takes a few milliseconds for 20,000 files."""
         ledger = self.ledger
-        paths = [path for path, entry in ledger.entries.items() if needle in entry.names]
+        paths = [path for path, entry in ledger.entries.copy().items() if needle in entry.names]
         return [path for path in filter(keeps, paths) if path in ledger.stamps and path not in ledger.pending]
 
     def _definitions_among(self, demand: Demand, among: Collection[str], name: str, ignore_case: bool) -> Found:
