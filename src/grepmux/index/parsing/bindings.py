@@ -11,10 +11,11 @@ _IDENTIFIERS = frozenset(
     {"identifier", "simple_identifier", "name", "variable_name", "implicit_parameter", "field_identifier"}
     | {"shorthand_property_identifier_pattern", "shorthand_field_identifier"}
 )
-_NOT_BOUND_FIELDS = frozenset(
-    {"type", "right", "key", "default", "default_value", "value", "parameters", "size", "target", "condition"}
-)
-_NOT_PATTERNS = re.compile("attribute$|subscript|member_|scoped_|selector_|index_|annotation|^dot$|^unary_|_list$")
+_NOT_BOUND_FIELDS = frozenset({"type", "key", "default", "default_value", "parameters", "size", "target", "alias"})
+_NOT_PATTERNS = re.compile("attribute$|subscript|member_|scoped_|selector_|index_|annotation|decorator|^dot$|^unary_")
+_DEFAULTED = re.compile("default_parameter|assignment_pattern|init_declarator|(optional|required|keyword)_parameter")
+"""Nodes whose `value` or `right` is a default, not a part of the pattern."""
+_IMPORT_PARTS = ("import.module", "import.name", "import.alias")
 _PATH = re.compile(r"(.*?)(?:\.|::|\\)?([^.:\\]+)$", re.DOTALL)
 
 
@@ -38,7 +39,8 @@ def find_bindings(query: Query, root: Node, code: bytes) -> list[Binding]:
         if kind == "import" or stack[-1] is not whole:
             row, column = node.start_point
             found = Binding(name, kind, row + 1, column + 1, start, end, stack[-1], module, original)
-            bindings.setdefault(start, found)
+            if kind == "import" or start not in bindings:
+                bindings[start] = found
     outer = {(found.name, found.scope) for found in bindings.values() if found.kind == "outer"}
     return [found for found in bindings.values() if (found.name, found.scope) not in outer]
 
@@ -51,6 +53,9 @@ def _named(captures: dict[str, list[Node]]) -> Iterator[tuple[Node, str, str, st
     if "import.path" in captures and (path := _PATH.match(_text(node := captures["import.path"][0]))):
         # In `a.b.C` the last name is the imported one.
         module, original = ".".join(filter(None, (module, path[1]))), path[2]
+    elif "import.default" in captures:
+        node = captures["import.default"][0]
+        original, alias = "default", _text(node)
     elif "import.name" in captures:
         node = captures["import.name"][0]
     elif "import.module" in captures:
@@ -59,9 +64,6 @@ def _named(captures: dict[str, list[Node]]) -> Iterator[tuple[Node, str, str, st
         return
     node = captures.get("import.alias", [node])[0]
     yield node, "import", alias or original or _local_name(module), module, original
-
-
-_IMPORT_PARTS = ("import.module", "import.name", "import.alias")
 
 
 def _local_name(module: str) -> str:
@@ -78,9 +80,8 @@ def _identifiers(pattern: Node) -> Iterator[Node]:
             yield node
         for index, child in enumerate(node.named_children):
             field = node.field_name_for_named_child(index)
-            if field == "value" and node.type == "pair_pattern":
-                waiting.append(child)
-            elif field not in _NOT_BOUND_FIELDS and not _NOT_PATTERNS.search(child.type):
+            is_default = field in ("value", "right") and _DEFAULTED.search(node.type)
+            if not (is_default or field in _NOT_BOUND_FIELDS or _NOT_PATTERNS.search(child.type)):
                 waiting.append(child)
 
 

@@ -63,7 +63,7 @@ class Headers:
         return Header(comment_start, first, end, signature, doc or _cleaned(comments), decorators)
 
     def _wrapped(self, start: int, end: int) -> tuple[int, int]:
-        """Widen over `export`, `template <...>` and the like: wrappers that end with the definition, or with its `;`."""
+        """Widen over `export`, `template <...>` and the like: wrappers that end with the definition or its `;`."""
         at = bisect_right(self._wrappers, (start, len(self._data))) - 1
         while at >= 0 and end <= self._wrappers[at][1] <= end + 2:
             if self._data[end : self._wrappers[at][1]].strip(b" ;"):

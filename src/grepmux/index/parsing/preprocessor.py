@@ -57,7 +57,7 @@ def preprocess(data: bytes) -> tuple[bytes, list[Candidate]]:
             current.start, current.is_dead = end, False
             if word == b"endif" and len(branches := conditionals.pop().branches) > 1:
                 # Whole declarations can follow one another, so every platform's are found. Fragments cannot.
-                fragments = [branch for branch in branches if not _is_whole(bare[slice(*branch)])]
+                fragments = [branch for branch in branches if not _is_whole(bytes(bare[slice(*branch)]))]
                 for fragment in fragments[1:]:
                     blank(*fragment)
     for start, end in macro_uses(bytes(bare)):
@@ -82,6 +82,6 @@ def _hollowed(found: re.Match[bytes]) -> bytes:
     return text.translate(_SPACES).replace(b"\n", b"\v") if text[0] == 0x2F else b"0".ljust(len(text))
 
 
-def _is_whole(branch: bytearray) -> bool:
+def _is_whole(branch: bytes) -> bool:
     is_balanced = branch.count(b"{") == branch.count(b"}") and branch.count(b"(") == branch.count(b")")
     return is_balanced and branch.rstrip()[-1:] in (b"", b";", b"}", b",")
