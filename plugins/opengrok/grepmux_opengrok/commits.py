@@ -41,20 +41,23 @@ def from_search_line(line: str) -> Commit | None:
     return Commit(found["revision"], _java_date(found["date"]), _name(found["author"]), message)
 
 
-def from_feed(feed: str) -> list[Commit]:
-    """The items of an RSS feed. Their descriptions run a message's lines together, so only the subject is kept."""
+def from_page(page: str) -> list[Commit] | None:
+    """The rows of a history page, which has days but no times; None for any other page."""
+    _, found, table = page.partition('id="revisions"')
     commits = []
-    for item in feed.split("<item>")[1:]:
-        title, date, author = (_element(item, name) for name in ("title", "pubDate", "dc:creator"))
-        revision, _, subject = title.partition(" - ")
-        # A folder without history is shown as one commit with no revision.
-        if revision.strip(" -"):
-            commits.append(Commit(revision.strip(), _mail_date(date), _name(author), subject.strip()))
-    return commits
+    for row in table.partition("</table>")[0].split("<tr")[1:]:
+        cells = row.split("<td")
+        # Rows of tags and the table's head have no anchor.
+        if len(cells) > 3 and (anchor := re.search('<a name="([^"]+)"', cells[-1])):
+            day, author = (_text(cell.partition(">")[2]) for cell in cells[-3:-1])
+            message = cells[-1].partition('class="rev-message-full')[2].partition(">")[2].partition("</p>")[0]
+            date = _mail_date(day.replace("-", " ") + " 12:00")
+            commits.append(Commit(html.unescape(anchor[1]), date, _name(author), _text(message)))
+    return commits if found else None
 
 
-def _element(item: str, name: str) -> str:
-    return html.unescape(item.partition(f"<{name}>")[2].partition(f"</{name}>")[0])
+def _text(markup: str) -> str:
+    return html.unescape(re.sub("<[^<>]*>", "", markup.replace("<br/>", "\n"))).strip()
 
 
 def _name(author: object) -> str:

@@ -14,7 +14,6 @@ from grepmux_opengrok.superset import containing
 
 _MAX_SCANNED_COMMITS = 20_000
 _MAX_SEARCHED_FILES = 500
-_FEED_LENGTH = 20
 _MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError, OSError)
 
 
@@ -30,19 +29,15 @@ class History:
         key = scope.key(repo.name, request.path)
         quoted(key)
         log = await self._from_api(request, scope, key)
-        allowed = log is not None
-        if log is None:
-            log = await (self._from_index(request.message, scope, key) if request.message else self._from_feed(key))
+        if log is None and request.message:
+            log = await self._from_index(request.message, scope, key)
+        elif log is None:
+            log = await self._from_page(key, request.limit)
         notes = [log.missing]
         found = [commit for commit in log.commits if _wanted(request, commit)]
-        if request.lines and allowed:
-            first, last = request.lines
-            blamed = {commit.revision for commit in (await self.blame(repo, request.path))[first - 1 : last]}
-            # Annotations may abbreviate a revision, or the log may.
-            found = [c for c in found if any(_same_revision(c.revision, revision) for revision in blamed)]
-            notes.append("OpenGrok knows only the commits that last changed these lines, not earlier ones.")
-        elif request.lines:
-            notes.append("These are the commits of the whole file, not of the lines alone.")
+        if request.lines:
+            found, note = await self._last_to_change(request, request.lines, found)
+            notes.append(note)
         if request.diff:
             notes.append("OpenGrok gives no diffs; read the file at two revisions with name@revision.")
         return Log(found[: request.limit], " ".join(filter(None, notes)))
@@ -63,6 +58,18 @@ class History:
             return [commits.from_annotation(row) for row in self._client.json_of(reply)]
         except _MALFORMED:
             raise self._client.misshapen() from None
+
+    async def _last_to_change(
+        self, request: HistoryRequest, lines: tuple[int, int], found: list[Commit]
+    ) -> tuple[list[Commit], str]:
+        """OpenGrok cannot follow lines back, so blame stands in. Returns the commits kept, and what they are."""
+        try:
+            blame = await self.blame(request.repo, request.path)
+        except Unsupported as error:
+            return found, f"These are the commits of the whole file, not of its lines. {error}"
+        blamed = {commit.revision for commit in blame[lines[0] - 1 : lines[1]]}
+        kept = [commit for commit in found if any(_same_revision(commit.revision, other) for other in blamed)]
+        return kept, "OpenGrok knows only the commits that last changed these lines, not earlier ones."
 
     async def _from_api(self, request: HistoryRequest, scope: Scope, key: str) -> Log | None:
         """None if the server refuses the route."""
@@ -105,17 +112,14 @@ class History:
         limits = "up to 10 matches a file, none for deleted files or words such as 'the'"
         return Log(newest_first, f"OpenGrok refused its log, so these come from its index: {limits}. {advice}")
 
-    async def _from_feed(self, key: str) -> Log:
-        advice = self._client.token_advice()
-        reply = await self._client.get("/rss" + quoted(key), allow=(*REFUSED, 404, 500))
-        if reply.status != 200 or b"<rss" not in reply.body[:1000]:
-            unknown = f" Or there is no {printable(key)}." if reply.status == 404 else ""
-            raise Unsupported(f"OpenGrok refused its log. {advice}{unknown}")
-        found = commits.from_feed(reply.body.decode("utf-8", "replace"))
+    async def _from_page(self, key: str, limit: int) -> Log:
+        reply = await self._client.get("/history" + quoted(key), [("n", str(limit))], allow=(*REFUSED, 404))
+        if reply.status == 404:
+            raise NotFound(f"OpenGrok has no {printable(key)}, or keeps no history for it. Find it with list.")
+        found = commits.from_page(reply.body.decode("utf-8", "replace"))
         if not found:
-            raise _no_history(key)
-        limits = f"the subjects of at most {_FEED_LENGTH} recent commits"
-        return Log(found, f"OpenGrok refused its log, so these come from its feed: {limits}. {advice}")
+            raise Unsupported(f"OpenGrok refused its log. {self._client.token_advice()}")
+        return Log(found)
 
 
 def _wanted(request: HistoryRequest, commit: Commit) -> bool:

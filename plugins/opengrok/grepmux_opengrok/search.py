@@ -21,6 +21,7 @@ from grepmux.api import (
     Span,
     State,
     Token,
+    Unavailable,
     Unsupported,
     category_of,
     is_binary,
@@ -146,6 +147,11 @@ class Searcher:
                 group.start_soon(self._verify_one, query, candidate, tally, group.cancel_scope)
         if tally.fatal:
             raise tally.fatal
+        outages = [error for key, _, _ in batch if isinstance(error := tally.unread.get(key), Unavailable)]
+        for error in outages:
+            # A server that asks for a pause, or serves nothing at all, is not asked for the next page.
+            if error.retry_after or (len(outages) == len(batch) and not any(tally.spans.values())):
+                raise error
         return tally
 
     async def _verify_one(self, query: Query, candidate: _Candidate, tally: _Tally, page: anyio.CancelScope) -> None:

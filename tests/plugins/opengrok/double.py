@@ -146,8 +146,8 @@ class OpenGrokDouble:
                 return 200, {"Content-Type": "text/plain"}, self.disk[key]
             log = self._log(key, params["r"])
             return (200, {"Content-Type": "text/plain"}, log[0].files[key]) if log else _page(404)
-        if prefix == "rss" and (key in self.disk or self._children(key)):
-            return 200, {"Content-Type": "text/xml;charset=UTF-8"}, history_api.feed(self._log(key), key).encode()
+        if prefix == "history" and (log := self._log(key)):
+            return _opengrok_page(history_api.page(log[: int(params.get("n", 25))]), self.old)
         if prefix == "xref" and (names := self._children(key)):
             rows = "".join(f'<tr><td><p class="p"/></td><td><a href="{quote(name)}">x</a></td></tr>' for name in names)
             up = '<tr><td></td><td><b><a href="..">..</a></b></td></tr>'

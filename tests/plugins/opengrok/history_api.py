@@ -4,7 +4,6 @@ import hashlib
 import html
 from dataclasses import dataclass
 from datetime import datetime
-from email.utils import format_datetime
 
 from tests.plugins.opengrok.sample import AUTHOR
 
@@ -61,14 +60,11 @@ def annotation(commits, key):
     return rows
 
 
-def feed(commits, key):
-    """The newest 20. The lines of a message are run together, as the real server's are."""
-    items = "".join(
-        f"<item>\n<title>{commit.revision} - {html.escape(commit.message.splitlines()[0])}</title>\n"
-        f"<description>{html.escape(commit.message.replace(chr(10), ''))}\nList of files:\n{html.escape(key)}"
-        f"</description>\n<pubDate>{format_datetime(commit.date)}</pubDate>\n"
-        f"<dc:creator>{html.escape(_WHO)}</dc:creator>\n</item>\n"
-        for commit in commits[:20]
-    )
-    namespace = 'xmlns:dc="http://purl.org/dc/elements/1.1/"'
-    return f'<?xml version="1.0"?>\n<rss version="2.0" {namespace}>\n<channel>\n{items}</channel>\n</rss>\n'
+def page(commits):
+    """The table on a history page."""
+    rows = ""
+    for commit in commits:
+        short, message = commit.revision[:8], html.escape(commit.message).replace("\n", "<br/>")
+        rows += f"<tr><td>{short}</td><td>{commit.date:%d-%b-%Y}</td>\n<td>{html.escape(_WHO)}</td>\n"
+        rows += f'<td><a name="{short}"></a><p class="rev-message-full">{message}</p></td>\n</tr>'
+    return f'<table class="src" id="revisions"><thead><tr><th>Revision</th></tr></thead><tbody>{rows}</tbody></table>'
