@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from grepmux.api import GrepmuxError
-from grepmux.git.runner import Git
+from grepmux.git.runner import FilesAbsent, Git
 
 
 async def read_blobs(git: Git, blobs: Sequence[str]) -> list[bytes]:
@@ -15,11 +14,7 @@ async def read_blobs(git: Git, blobs: Sequence[str]) -> list[bytes]:
         start = output.index(b"\n", position) + 1
         size = output[position:start].split()[-1]
         if not size.isdigit():
-            raise missing_files(git)
+            raise FilesAbsent(git.name)
         contents.append(output[start : start + int(size)])
         position = start + int(size) + 1
     return contents
-
-
-def missing_files(git: Git) -> GrepmuxError:
-    return GrepmuxError(f"{git.name} lacks some stored files. Fetch them if it is a partial clone, or run git fsck.")

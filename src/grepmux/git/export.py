@@ -14,8 +14,8 @@ import anyio
 from anyio import to_thread
 
 from grepmux.api import NotFound
-from grepmux.git.blobs import missing_files, read_blobs
-from grepmux.git.runner import Git
+from grepmux.git.blobs import read_blobs
+from grepmux.git.runner import FilesAbsent, Git
 
 _BATCH_BYTES = 16 << 20
 _BATCH_FILES = 2000
@@ -57,7 +57,7 @@ def _entries(git: Git, listing: bytes) -> list[_Entry]:
         facts, _, path = record.partition(b"\t")
         mode, _, blob, size = facts.split()
         if mode != _SUBMODULE and not size.isdigit():
-            raise missing_files(git)
+            raise FilesAbsent(git.name)
         entries.append(_Entry(mode, blob.decode(), int(size) if size.isdigit() else 0, os.fsdecode(path)))
     return entries
 
@@ -88,7 +88,7 @@ async def _stream(git: Git, entry: _Entry, writer: "_Writer") -> None:
         async for piece in process.stdout:
             await file.write(piece)
         if await process.wait():
-            raise missing_files(git)
+            raise FilesAbsent(git.name)
 
 
 class _Writer:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from grepmux.api import Commit, HistoryRequest, decode, printable
+from grepmux.api import Commit, HistoryRequest, Log, decode, printable
 from grepmux.git.patches import FilePatch, parse_patches, unquoted
-from grepmux.git.runner import DIFF_OPTIONS, Git
+from grepmux.git.runner import DIFF_OPTIONS, FilesAbsent, Git
 
 _MAX_DIFF = 2 << 20
 
@@ -36,13 +36,22 @@ class FileWalk:
     def __init__(self, git: Git, start: str, path: str, since: datetime | None, *, merges: bool = False) -> None:
         """With `merges`, those whose version of the file differs from every parent's come too."""
         self._git, self._names = git, {path}
-        self._arguments = ["--follow", *(["-c"] if merges else []), *_since(since), start, "--", path]
+        self._arguments = [*(["-c"] if merges else []), *_since(since), start, "--", path]
+        self.follows_renames = True
+        """False in a partial clone, which lacks the contents by which git tells a rename."""
         self._taken = 0
         self.finished = False
 
     async def more(self) -> list[tuple[Commit, Change]]:
         count = max(64, 4 * self._taken)
-        entries = await _entries(self._git, f"--max-count={count}", *self._arguments)
+        renames = "--follow" if self.follows_renames else "--no-renames"
+        try:
+            entries = await _entries(self._git, f"--max-count={count}", renames, *self._arguments)
+        except FilesAbsent:
+            if not self.follows_renames:
+                raise
+            self.follows_renames = False
+            return await self.more()
         fresh, self._taken, self.finished = entries[self._taken :], len(entries), len(entries) < count
         found = []
         for entry in fresh:
@@ -58,7 +67,7 @@ def mentions(commit: Commit, message: str | None) -> bool:
     return not message or message.casefold() in commit.message.casefold()
 
 
-async def file_log(git: Git, start: str, request: HistoryRequest) -> list[Commit]:
+async def file_log(git: Git, start: str, request: HistoryRequest) -> Log:
     # The message is matched here, because git loses a rename that its own filter hides.
     walk = FileWalk(git, start, request.path, request.since)
     found: list[tuple[Commit, Change]] = []
@@ -69,7 +78,7 @@ async def file_log(git: Git, start: str, request: HistoryRequest) -> list[Commit
         paths = (change.path, change.old_path) if change.status == "R" else (change.path,)
         wanted = request.diff and position >= request.shown
         commits.append(replace(commit, files=paths, diff=await _diff(git, commit, paths) if wanted else ""))
-    return commits
+    return Log(commits, "" if walk.follows_renames else "a partial clone, so renames are not followed")
 
 
 async def folder_log(git: Git, start: str, request: HistoryRequest) -> list[Commit]:
@@ -77,7 +86,8 @@ async def folder_log(git: Git, start: str, request: HistoryRequest) -> list[Comm
     below_top = (await git.output("rev-parse", "--show-prefix")).strip(b"\n")
     paths = [request.path or "."] if request.path or below_top else []
     message = ["--fixed-strings", "--regexp-ignore-case", f"--grep={request.message}"] if request.message else []
-    entries = await _entries(git, f"--max-count={request.limit}", *message, *_since(request.since), start, "--", *paths)
+    limits = [f"--max-count={request.limit}", *message, *_since(request.since)]
+    entries = await _entries(git, "--no-renames", *limits, start, "--", *paths)
     commits = [entry.commit for entry in entries]
     if request.diff:
         commits[request.shown :] = [replace(one, diff=await _diff(git, one, paths)) for one in commits[request.shown :]]

@@ -62,6 +62,16 @@ _INHERITED = (
 _MAX_OUTPUT = 64 << 20
 
 
+class FilesAbsent(GrepmuxError):
+    """The repository has the commits, but not the contents of their files."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} lacks the contents of older files, and grepmux never fetches them. If it is a partial or blobless "
+            "clone, clone it in full; otherwise run git fsck."
+        )
+
+
 class Git:
     """git in one folder, which may lie below its repository's top. Paths are relative to that folder."""
 
@@ -114,10 +124,7 @@ class Git:
         if "not a git repository" in said:
             return BadInput(f"{self.name} is not in a git repository, so it has no history or revisions.")
         if "promisor" in said or "lazy fetching" in said:
-            return GrepmuxError(
-                f"{self.name} is a partial clone that lacks the files of these commits, and grepmux never fetches "
-                "into a repository. Run `git fetch --refetch --no-filter` there."
-            )
+            return FilesAbsent(self.name)
         return GrepmuxError(f"git failed in {self.name}: {said or f'exit status {done.returncode}'}")
 
     def _argv(self, arguments: tuple[str, ...]) -> list[str]:
