@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tree_sitter import Node, Query, QueryCursor
+from tree_sitter import Node
 
 from grepmux.api import Binding
 
@@ -19,15 +19,14 @@ _IMPORT_PARTS = ("import.module", "import.name", "import.alias")
 _PATH = re.compile(r"(.*?)(?:\.|::|\\)?([^.:\\]+)$", re.DOTALL)
 
 
-def find_bindings(query: Query, root: Node, code: bytes) -> list[Binding]:
+def find_bindings(matches: list[dict[str, list[Node]]], size: int) -> list[Binding]:
     """A variable outside every scope is left out: it is a definition."""
-    matches = [captures for _, captures in QueryCursor(query).matches(root)]
     scopes = sorted(
         (range(*node.byte_range) for captures in matches for node in captures.get("scope", ())),
         key=lambda scope: (scope.start, -scope.stop),
     )
     names = sorted((found for captures in matches for found in _named(captures)), key=lambda found: found[0].start_byte)
-    whole, bindings = range(len(code) + 1), {}
+    whole, bindings = range(size + 1), {}
     opened, stack = 0, [whole]
     for node, kind, name, module, original in names:
         start, end = node.byte_range

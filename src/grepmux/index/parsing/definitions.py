@@ -26,9 +26,9 @@ class _Frame:
     members: set[str] = field(default_factory=set)
 
 
-def build_definitions(source: SourceText, marks: Marks) -> tuple[list[Definition], list[Block]]:
+def build_definitions(source: SourceText, code: bytes, marks: Marks) -> tuple[list[Definition], list[Block]]:
     """The definitions in the file's order, and the tree of blocks that chunks are cut at."""
-    headers = Headers(source, marks)
+    headers = Headers(source, code, marks)
     top = _Frame(Candidate("module", "", -1, -1, len(source.data) + 1), "module", "", [])
     stack = [top]
     definitions: list[Definition] = []
@@ -99,7 +99,7 @@ def _stands_beside(found: Candidate, around: Candidate) -> bool:
     """Whether `found` only shares a statement with `around`: `a, b = ...`, `a = b = 1`, `struct s {...} a`."""
     if around.kind == _LOCAL:
         return False
-    if (found.start, found.end) == (around.start, around.end):
+    if found.end == around.end and (found.start == around.start or "chain" in around.settings):
         return True
     if found.kind in _TYPES:
         return found.name_start < around.name_start

@@ -1,6 +1,7 @@
 """A loaded language: the steps from text to a `ParsedFile`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +10,7 @@ import tree_sitter
 
 from grepmux.api import Binding, Definition, Language, ParsedFile, Reference, split_lines
 from grepmux.index.parsing.bindings import find_bindings
+from grepmux.index.parsing.budget import Budget
 from grepmux.index.parsing.chunks import code_chunks
 from grepmux.index.parsing.defects import find_defects
 from grepmux.index.parsing.definitions import build_definitions
@@ -33,13 +35,16 @@ class Grammar:
         source = SourceText(text)
         code, macros = preprocess(source.data) if self._language.preprocessed else (source.data, [])
         code, decorators = hide(self._language.hidden_decorators, code)
-        root = tree_sitter.Parser(self._syntax).parse(code).root_node
-        marks = self._marker.mark(root, code)
+        parser, budget = tree_sitter.Parser(self._syntax), Budget(len(code))
+        root = budget.parse(parser, code)
+        marks = self._marker.mark(root, code, budget)
         if root.has_error:
-            Recovery(self._syntax, self._marker, source, code, root).amend(marks)
+            # What was recovered before the time ran out is kept.
+            with suppress(TimeoutError):
+                Recovery(parser, self._marker, budget, source, code, root).amend(marks)
         marks.stretches["decorator"].update(decorators)
         marks.candidates.update((macro.name_start, macro) for macro in macros)
-        definitions, blocks = build_definitions(source, marks)
+        definitions, blocks = build_definitions(source, code, marks)
         references = _references(source, marks, definitions)
         chunks = code_chunks(split_lines(text), blocks)
         return ParsedFile(self.name, definitions, references, chunks, find_defects(root, source))
@@ -49,7 +54,9 @@ class Grammar:
             return ()
         data = SourceText(text).data
         code = preprocess(data)[0] if self._language.preprocessed else data
-        return find_bindings(self._bindings_query, tree_sitter.Parser(self._syntax).parse(code).root_node, code)
+        query, budget = self._bindings_query, Budget(len(code))
+        matches = budget.matches(query, budget.parse(tree_sitter.Parser(self._syntax), code))
+        return find_bindings([captures for _, captures in matches], len(code))
 
     @cached_property
     def _bindings_query(self) -> tree_sitter.Query:

@@ -14,8 +14,11 @@ _GAP_BYTES = 200
 
 _ONE_LINE_KINDS = frozenset({"constant", "variable", "property", "type", "macro"})
 _DOC_STRING = re.compile(r"""(?:@\w+\s+)?~?[a-zA-Z]{0,2}("{3}|'{3}|"|')""")
-_COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+[!<]?|//+[!<]?|#+:?|--+(?:\[=*\[)?|\*+(?!/)|=begin|=end) ?|\*+/\s*$", re.M)
+_COMMENT_MARKS = re.compile(
+    r"^[ \t]*(?:/\*+[!<]?|//+[!<]?|#+:?|--+(?:\[=*\[)?|\*+(?!/)|=begin|=end) ?|\*+/\s*$|</?summary>", re.M
+)
 _VALUE = re.compile(rb"[=(]")
+_BODY_OPENER = re.compile(r"(?: do| =|;? end| ?[{:])$")
 _LOOSE_BRACKETS = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
 
 
@@ -31,8 +34,9 @@ class Header(NamedTuple):
 class Headers:
     """Reads the headers of one file."""
 
-    def __init__(self, source: SourceText, marks: Marks) -> None:
+    def __init__(self, source: SourceText, code: bytes, marks: Marks) -> None:
         self._source = source
+        self._hidden_in = code if code is not source.data else None
         self._data = source.data
         self._decorators = marks.stretches["decorator"]
         self._docs = marks.stretches["doc"]
@@ -49,6 +53,8 @@ class Headers:
 
     def read(self, found: Candidate, kind: str) -> Header:
         start, end = self._wrapped(found.start, found.end)
+        if self._hidden_in:
+            start = self._with_macros(start, self._hidden_in)
         end = self._code_end(found.name_start, end)
         comment_start, first, comments = self._leading(start)
         before_name = range(bisect_left(self._starts, first), bisect_left(self._starts, found.name_start))
@@ -80,6 +86,13 @@ class Headers:
         if body is not None and kind in _ONE_LINE_KINDS and _VALUE.search(self._data, found.name_start, body):
             return None
         return body
+
+    def _with_macros(self, start: int, code: bytes) -> int:
+        """Widen over what stands first on the line and was hidden from the grammar: `API int f()`."""
+        line_start = self._line_start(start)
+        if start - line_start > _GAP_BYTES or code[line_start:start].strip():
+            return start
+        return start - len(self._data[line_start:start].lstrip())
 
     def _trimmed(self, start: int, end: int) -> int:
         while end > start + 1 and self._data[end - 1] in b" \t\r\n":
@@ -120,19 +133,24 @@ class Headers:
         return _cleaned([self._source.text(start, min(self._docs[start], start + 2 * _DOC_CHARS))])
 
     def _signature(self, found: Candidate, kind: str, start: int, end: int) -> str:
-        if found.name_start - start > 2 * _SIGNATURE_CHARS or (kind in _ONE_LINE_KINDS and end <= found.name_start):
-            start = max(start, found.name_start - _SIGNATURE_CHARS, self._line_start(found.name_start))
-        end = min(max(end, found.name_start + len(found.name.encode())), found.name_start + 8 * _SIGNATURE_CHARS)
-        if kind in _ONE_LINE_KINDS and (line_end := self._data.find(b"\n", found.name_start, end)) >= 0:
+        data, name_start, parts = self._data, found.name_start, []
+        # In `typedef struct {...} point` the members come before the name.
+        if self._hidden_in and (closing := data.rfind(b"}", max(start, name_start - 80), name_start)) > 0:
+            opening = data.find(b"{", start, min(closing, start + _SIGNATURE_CHARS))
+            if opening > 0:
+                parts, start = [data[start:opening] + b"{...}" + data[closing + 1 : name_start]], name_start
+        if name_start - start > 8 * _SIGNATURE_CHARS:
+            start = max(name_start - _SIGNATURE_CHARS, self._line_start(name_start))
+        end = min(max(end, name_start + len(found.name.encode())), name_start + 8 * _SIGNATURE_CHARS)
+        if kind in _ONE_LINE_KINDS and (line_end := data.find(b"\n", name_start, end)) >= 0:
             end = line_end
-        parts = []
         for at in range(bisect_left(self._starts, start), bisect_left(self._starts, end)):
             if self._starts[at] < found.name_start or self._starts[at] not in self._decorators:
-                parts.append(self._data[start : self._starts[at]])
+                parts.append(data[start : self._starts[at]] + b" ")
                 start = self._ends[at]
-        text = _one_line(b" ".join([*parts, self._data[start:end]]).decode("utf-8", "ignore"))
+        text = _one_line(b"".join([*parts, self._data[start:end]]).decode("utf-8", "ignore"))
         if kind not in _ONE_LINE_KINDS or found.body is not None:
-            text = text.removesuffix(" do").removesuffix(" =>").removesuffix(" =").rstrip(" {:,")
+            text = _BODY_OPENER.sub("", text)
         return clip(text.rstrip(" ;,\\"), max(0, text.find(found.name)), _SIGNATURE_CHARS)
 
     def _line_start(self, offset: int) -> int:

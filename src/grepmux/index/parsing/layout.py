@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 _HEADER_ROWS = 40
-_ASIDE = re.compile(rb"#(?!\[)|//|/?\*|--|(?:public|private|protected|[a-z_]*(?:out|err|fail|done|clean)\w*):$")
+_ASIDE = re.compile(rb"#(?!\[)|//|/?\*|--|(?!try:|else:|except:|finally:)\w+:$")
+"""Directives, comments and labels, whose indentation means nothing."""
 _CLOSER = re.compile(rb"[)\]}]|(?:end|fi|done|esac)\b")
 _CONTINUATION = re.compile(
     rb"[{.:>]|(?:else|elif|elsif|except|finally|catch|rescue|ensure|where)\b|(?:[@\w]+ )+constructor\b"

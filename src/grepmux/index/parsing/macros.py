@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 _MACRO = re.compile(rb"\b(?:_*[A-Z][A-Z0-9_]{2,}|Py[A-Z]*_[A-Z_]+|__\w+|_[A-Z]\w+_|[A-Z]{1,2}(?=\())\b")
+_LOOP = re.compile(rb"\w*(?:for_?each|FOR_?EACH)\w*(?=\s*\()")
 _TOKEN = re.compile(rb"\s*+(\w+|::|->|\S|\Z)")
 _LAST_TOKEN = re.compile(rb"(?:\w+|::|->|\S)\Z")
 _BRACKET = re.compile(rb"[()]")
@@ -30,6 +31,13 @@ _AFTER_FUNCTION = frozenset(b"; { = : -> const noexcept override final".split())
 def macro_uses(bare: bytes) -> Iterator[tuple[int, int]]:
     """The stretches to hide from the grammar, in code that has no comments, strings or directives."""
     code = bytearray(bare)
+    for hint in re.finditer(rb"each|EACH", bare):
+        start = _previous(code, hint.end())[1]
+        if (loop := _LOOP.match(bare, start)) and _previous(code, start)[0] in (b";", b"{", b"}"):
+            end = _closing(code, _next(code, loop.end())[1])
+            if end > 0 and _next(code, end)[0] == b"{":
+                code[start:end] = b" " * (end - start)
+                yield start, end
     for found in _MACRO.finditer(bare):
         if code[found.start()] != 0x20:
             for start, end in _hidden(code, *found.span()):
@@ -131,6 +139,8 @@ def _follows_parameters(code: bytearray, token: bytes, offset: int) -> bool:
     for at in range(offset, max(-1, offset - _REACH), -1):
         depth += (code[at] == 0x29) - (code[at] == 0x28)
         if not depth:
+            if b"operator" in code[max(0, at - 12) : at]:
+                return True
             name = _previous(code, at)[0]
             return _is_word(name) and name not in _STATEMENTS and name not in (b"decltype", b"constexpr")
     return False

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tree_sitter import Node, Query, QueryCursor
+from tree_sitter import Node, Query
 
+from grepmux.index.parsing.budget import Budget
 from grepmux.index.parsing.declarators import read_declarator
 
 SCOPE = "scope"
@@ -57,10 +58,10 @@ class Marker:
         self._meanings = {label: (label.partition(".")[0], label.rpartition(".")[2]) for label in labels}
         self._settings = [query.pattern_settings(pattern) for pattern in range(query.pattern_count)]
 
-    def mark(self, root: Node, code: bytes) -> Marks:
+    def mark(self, root: Node, code: bytes, budget: Budget) -> Marks:
         marks = Marks()
         references, meanings = marks.references, self._meanings
-        for pattern, captures in QueryCursor(self._query).matches(root):
+        for pattern, captures in budget.matches(self._query, root):
             for label in captures:
                 role, kind = meanings[label]
                 if role == "reference":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from grepmux.api import Binding, Language, ParsedFile, split_lines
+from grepmux.api import Binding, Language, ParsedFile, printable, split_lines
 from grepmux.index.parsing.chunks import text_chunks
 from grepmux.index.parsing.fingerprint import fingerprint
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from grepmux.index.parsing.grammar import Grammar
 
 _CLAIM_CHARS = 100_000
+_MOST_PROBLEMS = 20
 
 
 class Parser:
@@ -40,7 +41,7 @@ class Parser:
 
     @property
     def problems(self) -> list[str]:
-        """One line for each language that has failed so far."""
+        """One line for each language that has failed so far, and for the first few files that took too long."""
         return sorted(self._problems.copy().values())
 
     def language_for(self, path: str) -> str | None:
@@ -53,8 +54,11 @@ class Parser:
         if grammar := self._grammar(path, text):
             try:
                 return grammar.parse(text)
+            except TimeoutError as error:
+                if len(self._problems) < _MOST_PROBLEMS:
+                    self._problems[path] = f"{printable(path)} is read as plain text: {error}."
             except Exception as error:
-                self._report(grammar.name, f"{path!r} is read as plain text", error)
+                self._report(grammar.name, f"{printable(path)} is read as plain text", error)
         return ParsedFile(None, chunks=text_chunks(path, split_lines(text)))
 
     def bindings(self, path: str, text: str) -> Sequence[Binding]:

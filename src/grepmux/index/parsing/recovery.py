@@ -10,6 +10,7 @@ from typing import Any
 
 import tree_sitter
 
+from grepmux.index.parsing.budget import Budget
 from grepmux.index.parsing.layout import Layout
 from grepmux.index.parsing.marks import Marker, Marks
 from grepmux.index.parsing.source import SourceText
@@ -27,15 +28,22 @@ class Recovery:
     """Amends the marks of one damaged tree."""
 
     def __init__(
-        self, syntax: tree_sitter.Language, marker: Marker, source: SourceText, code: bytes, root: tree_sitter.Node
+        self,
+        parser: tree_sitter.Parser,
+        marker: Marker,
+        budget: Budget,
+        source: SourceText,
+        code: bytes,
+        root: tree_sitter.Node,
     ) -> None:
-        self._parser = tree_sitter.Parser(syntax)
+        self._parser = parser
         self._marker = marker
+        self._budget = budget
         self._starts = [min(start, len(code)) for start in source.line_starts]
         self._code = code
         self._root = root
         self._layout = Layout(source.data, code, self._is_quoted)
-        self._budget = _REPARSED_TIMES * len(code) + 10_000
+        self._bytes_left = _REPARSED_TIMES * len(code) + 10_000
 
     def amend(self, marks: Marks) -> None:
         """Add what the blocks yield, and mend the spans that an error has moved."""
@@ -47,7 +55,7 @@ class Recovery:
         """`trusted` is false under a header that did not parse: even clean nodes may be misread there."""
         for block in self._layout.blocks(rows):
             start, end = self._starts[block.start], self._starts[block.stop]
-            if self._budget < 0:
+            if self._bytes_left < 0:
                 return
             if trusted and self._is_sound(start, end):
                 continue
@@ -63,18 +71,19 @@ class Recovery:
 
     def _is_sound(self, start: int, end: int) -> bool:
         """Whether the first parse made whole, clean nodes of these bytes."""
-        text = self._code[start:end]
+        text, last = self._code[start:end], end
         start, end = end - len(text.lstrip()), start + len(text.rstrip())
         around = self._root.descendant_for_byte_range(start, end)
-        if around is None or around.is_error:
+        if around is None or _is_in_error(around):
             return False
-        if around.start_byte == start and not around.has_error:
+        if around.start_byte == start and around.end_byte <= last and not around.has_error:
             return True
         node = around.first_child_for_byte(start)
         if node is None or node.start_byte != start:
             return False
         while node is not None and node.start_byte < end:
-            if node.has_error or node.is_error:
+            # A block that lacks its closing line takes in the next ones, with no error until the file ends.
+            if node.has_error or node.is_error or node.end_byte > last:
                 return False
             node = node.next_sibling
         return True
@@ -82,13 +91,13 @@ class Recovery:
     def _take(self, marks: Marks, pieces: Sequence[range], start: int, end: int, even_damaged: bool = True) -> bool:
         """Parse these rows alone and keep what lies between the two offsets. True when they hold no error."""
         ranges = [self._range(rows) for rows in pieces if rows]
-        self._budget -= sum(piece.end_byte - piece.start_byte for piece in ranges)
+        self._bytes_left -= sum(piece.end_byte - piece.start_byte for piece in ranges)
         self._parser.included_ranges = ranges
-        root = self._parser.parse(self._code).root_node
+        root = self._budget.parse(self._parser, self._code)
         is_clean = not root.has_error
         if not (is_clean or even_damaged):
             return False
-        more = self._marker.mark(root, self._code)
+        more = self._marker.mark(root, self._code, self._budget)
         if is_clean:
             for stale in (marks.candidates, marks.scopes, marks.stretches["local"]):
                 _forget(stale, start, end)
@@ -125,8 +134,9 @@ class Recovery:
             for found in (marks.candidates.get(at), marks.scopes.get(at)):
                 if found and found.end >= head_end:
                     found.start, found.end = max(found.start, start), end
-            if marks.stretches["local"].get(at, 0) >= head_end:
-                marks.stretches["local"][at] = end
+            for stretches in (marks.stretches["local"], marks.stretches["wrapper"]):
+                if stretches.get(at, 0) >= head_end:
+                    stretches[at] = end
 
     def _holds_no_definitions(self, marks: Marks, start: int, head_end: int) -> bool:
         """Whether a header opens a function in a language whose functions do not nest."""
@@ -143,6 +153,12 @@ class Recovery:
             return False
         # Text that the parser skipped may be labelled as a string's content, though no string is around it.
         return not (node.type.endswith("content") and node.parent and node.parent.is_error)
+
+
+def _is_in_error(node: tree_sitter.Node | None) -> bool:
+    while node is not None and not node.is_error:
+        node = node.parent
+    return node is not None
 
 
 def _forget(by_offset: dict[int, Any], start: int, end: int) -> None:

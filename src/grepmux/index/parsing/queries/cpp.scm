@@ -7,7 +7,8 @@
 (namespace_alias_definition name: (_) @name) @definition.module
 (alias_declaration name: (_) @name) @definition.type
 (concept_definition name: (_) @name) @definition.interface
-(friend_declaration (declaration) @local)
+(friend_declaration (declaration)) @local
+((function_definition declarator: (_) @declarator (field_initializer_list) @body) @definition.function (#set! top))
 
 (call_expression
   function: [(qualified_identifier name: [(identifier) @reference.call

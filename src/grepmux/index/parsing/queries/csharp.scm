@@ -1,4 +1,4 @@
-(comment) @comment
+[(comment) (documentation_comment)] @comment
 (attribute_list) @decorator
 [(accessor_list) (arrow_expression_clause)] @body
 

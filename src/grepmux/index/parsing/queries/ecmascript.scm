@@ -32,7 +32,8 @@
 ((assignment_expression left: (_) @path right: (assignment_expression) @_chain) @definition.function
   (#match? @path "^(?!(module\\.)?exports$)[\\w$.]+$")
   (#match? @_chain "^([\\w$.]+\\s*=\\s*)+(async\\s+)?function\\b")
-  (#set! skip "module exports this window globalThis prototype"))
+  (#set! skip "module exports this window globalThis prototype")
+  (#set! chain))
 ((assignment_expression left: (_) @path right: (class)) @definition.class
   (#match? @path "^(?!module\\.exports$)[\\w$.]+$")
   (#set! skip "module exports this window globalThis"))

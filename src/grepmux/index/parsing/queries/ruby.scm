@@ -1,4 +1,5 @@
 (comment) @comment
+(do_block) @body
 
 (class name: (_) @path) @definition.class
 (module name: (_) @path) @definition.module

@@ -1,0 +1,175 @@
+import random
+
+import pytest
+
+from grepmux.api import decode, split_lines
+from grepmux.index.parsing import budget
+from grepmux.index.parsing.languages import BUILT_IN
+from grepmux.index.parsing.parser import Parser
+from tests.index.parsing.test_outlines import LANGUAGES, PARSER, read_sample
+
+# Ending, comment mark, and a function `alpha` whose body calls `beta`.
+FUNCTIONS = {
+    "python": (".py", "#", "def {name}():\n    beta(1)"),
+    "javascript": (".js", "//", "function {name}() {{\n  beta(1);\n}}"),
+    "typescript": (".ts", "//", "function {name}(): void {{\n  beta(1);\n}}"),
+    "tsx": (".tsx", "//", "function {name}() {{\n  beta(1);\n}}"),
+    "go": (".go", "//", "func {name}() {{\n\tbeta(1)\n}}"),
+    "rust": (".rs", "//", "fn {name}() {{\n    beta(1);\n}}"),
+    "java": (".java", "//", "void {name}() {{\n  beta(1);\n}}"),
+    "c": (".c", "//", "void {name}(void) {{\n  beta(1);\n}}"),
+    "cpp": (".cpp", "//", "void {name}() {{\n  beta(1);\n}}"),
+    "csharp": (".cs", "//", "void {name}() {{\n  beta(1);\n}}"),
+    "php": (".php", "<?php //", "function {name}() {{\n  beta(1);\n}}"),
+    "ruby": (".rb", "#", "def {name}\n  beta(1)\nend"),
+    "swift": (".swift", "//", "func {name}() {{\n  beta(1)\n}}"),
+    "kotlin": (".kt", "//", "fun {name}() {{\n  beta(1)\n}}"),
+    "bash": (".sh", "#", "{name}() {{\n  beta $(id)\n}}"),
+    "scala": (".scala", "//", "def {name}() = {{\n  beta(1)\n}}"),
+    "lua": (".lua", "--", "function {name}()\n  beta(1)\nend"),
+    "elixir": (".ex", "#", "def {name}() do\n  beta(1)\nend"),
+}
+
+
+def spans(parsed):
+    return {found.qualified: (found.first_line, found.last_line) for found in parsed.definitions}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_offsets_after_multi_byte_text(language, line_end):
+    ending, comment, function = FUNCTIONS[language]
+    body = function.format(name="alpha").replace("\n", line_end)
+    text = f"{comment} ééé 🙂{line_end}{body}{line_end}"
+    parsed = PARSER.parse(f"a{ending}", text)
+    (found,) = parsed.definitions
+    assert (found.name, found.line, found.column) == ("alpha", 2, body.index("alpha") + 1)
+    assert text.encode()[found.start_byte : found.end_byte].decode() == body
+    (call,) = [use for use in parsed.references if use.name == "beta"]
+    assert (call.kind, call.line, call.column) == ("call", 3, split_lines(text)[2].index("beta") + 1)
+    assert not parsed.defects
+
+
+def test_columns_count_bytes():
+    parsed = PARSER.parse("a.js", "/* 🙂 */ function größe(){ é() }")
+    assert [(found.name, found.column) for found in parsed.definitions] == [("größe", 21)]
+    assert [(use.name, use.column) for use in parsed.references] == [("é", 32)]
+
+
+@pytest.mark.parametrize("codec", ["latin-1", "cp949", "utf-16", "utf-8-sig"])
+def test_encodings(codec):
+    word = "한국어 주석입니다" if codec == "cp949" else "café"
+    body = f'def latin_fn():\n    return "{word}"'
+    text = decode(f"# {word}\n{body}\n".encode(codec))
+    (found,) = PARSER.parse("a.py", text).definitions
+    assert (found.name, found.line, found.doc) == ("latin_fn", 2, word)
+    assert text.encode()[found.start_byte : found.end_byte].decode() == body
+
+
+def test_only_a_line_feed_ends_a_line():
+    text = "# a\x0c b\u2028 c\x85\n\x0c\ndef alpha(): pass\n"
+    assert spans(PARSER.parse("a.py", text)) == {"alpha": (3, 3)}
+
+
+@pytest.mark.parametrize("damage", ["beta(1, [", "beta(1)) }", "beta(1 @@ = ="])
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_syntax_error_leaves_the_definitions_around_it(language, damage):
+    ending, comment, function = FUNCTIONS[language]
+    before, broken, after = (function.format(name=name) for name in ("before", "broken", "later"))
+    broken = broken.replace("beta(1)", damage).replace("beta $(id)", f"if {damage}")
+    parsed = PARSER.parse(f"a{ending}", f"{comment}\n\n{before}\n\n{broken}\n\n{after}\n")
+    size = before.count("\n") + 1
+    firsts = {"before": 3, "broken": 4 + size, "later": 5 + 2 * size}
+    assert spans(parsed) == {name: (first, first + size - 1) for name, first in firsts.items()}
+    assert parsed.defects
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.py", "class A:\n    def broken(self, (:\n        x = [\n\n    def after(self):\n        pass\n"),
+        ("a.js", "class A {\n  broken() {\n    if (x) {\n  }\n  after() {\n  }\n}\n"),
+        ("a.java", "class A {\n  void broken() {\n    f(new B() {\n  }\n  void after() {\n  }\n}\n"),
+        ("a.rs", "impl A {\n    fn broken() {\n        f(|| {\n    }\n    fn after() {\n    }\n}\n"),
+        ("a.rb", "class A\n  def broken\n    if x\n  end\n  def after\n  end\nend\n"),
+    ],
+)
+def test_a_broken_method_leaves_its_neighbour_in_the_class(name, text):
+    found = spans(PARSER.parse(name, text))
+    assert found["A.after"] == (5, 6)
+    assert found["A.broken"][0] == 2
+    assert found["A.broken"][1] < 5
+
+
+def test_code_in_a_string_is_not_recovered():
+    text = 'EXAMPLE = """\ndef quoted():\n    pass\n"""\n\ndef broken(:\n    pass\n'
+    assert set(spans(PARSER.parse("a.py", text))) == {"EXAMPLE", "broken"}
+
+
+def test_defects_are_placed():
+    assert PARSER.parse("a.c", "int a = 1\nint b;\n").defects == [("missing", 1, 10, 9, 9, ";")]
+    (defect,) = PARSER.parse("a.py", "é = 1\nx = = " + "y" * 100 + "\n").defects
+    assert (defect.kind, defect.line, defect.text) == ("error", 2, "=")
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_mangled_text_gives_a_consistent_parse(language):
+    name, sample, _ = read_sample(language)
+    chance = random.Random(language)
+    for _ in range(25):
+        text = sample
+        for _ in range(chance.randint(1, 4)):
+            at = chance.randrange(len(text) + 1)
+            extra = chance.choice(["", "", "(", "}", '"', "/*", "\n", "\r", "é", "\0", "\ud800", "#if", "\\"])
+            text = text[:at] + extra + text[at + chance.choice([0, 1, 5, 80]) :]
+        parsed, data = PARSER.parse(name, text), text.encode("utf-8", "replace")
+        PARSER.bindings(name, text)
+        assert PARSER.problems == []
+        lines = data.split(b"\n")
+        for found in parsed.definitions:
+            assert found.first_line <= found.line <= found.last_line <= len(lines), text
+            assert found.qualified.endswith(found.name)
+            assert lines[found.line - 1][found.column - 1 :].startswith(found.name.split()[0].encode()), text
+            assert "\n" not in found.signature
+        covered = [line for chunk in parsed.chunks for line in range(chunk.first_line, chunk.last_line + 1)]
+        assert covered == list(range(1, len(split_lines(text)) + 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.js", "function f(){" * 2000 + "}" * 2000),
+        ("a.js", "x = " + "[" * 5000 + "]" * 5000 + ";function f(){}"),
+        ("a.py", "x = " + " + ".join(["a.b"] * 3000) + "\ndef f(): pass"),
+        ("a.c", "void f(void) {}\nint x = " + "MAX(" * 2000),
+        ("a.js", "".join(f"function f(a){{return g{number}(a)}}" for number in range(3000))),
+    ],
+    ids=["nested", "deep", "long chain", "open macros", "minified"],
+)
+def test_extreme_shapes(name, text):
+    parsed = PARSER.parse(name, text)
+    assert "f" in spans(parsed)
+    assert max(len(found.signature) + len(found.qualified) for found in parsed.definitions) < 400
+    assert PARSER.problems == []
+
+
+def test_a_large_file_parses_like_a_small_one():
+    name, sample, _ = read_sample("c")
+    padding = "// padding\n" * 10_000
+    assert PARSER.parse(name, sample + padding).definitions == PARSER.parse(name, sample).definitions
+    assert [found.name for found in PARSER.bindings("a.py", "def f(a): pass\n" + "pass\n" * 20_000)] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.js", "(" * 60_000), ("a.py", "def f():\n pass\n" + " # c\n" * 200_000)],
+    ids=["query", "parse"],
+)
+def test_a_text_that_takes_quadratic_time_is_given_up(name, text, monkeypatch):
+    monkeypatch.setattr(budget, "_SECONDS", 0.2)
+    monkeypatch.setattr(budget, "_SECONDS_A_MEGABYTE", 0)
+    parser = Parser(BUILT_IN)
+    parsed = parser.parse(name, text)
+    assert parsed.language is None
+    assert parsed.chunks
+    assert parser.problems == [f"{name} is read as plain text: parsing took over 0 s."]
