@@ -44,6 +44,7 @@ from grepmux.api.repos import Listing, Origin, Project, Repo
 from grepmux.api.services import Children, Completed, Counts, Job, Jobs, Scanner, Services
 from grepmux.api.settings import NoSettings, setting
 from grepmux.api.syntax import Binding, Chunk, Defect, Definition, Language, ParsedFile, Reference
+from grepmux.api.tasks import gather, sole_error
 from grepmux.api.text import BINARY_PROBE, LINE_WIDTH, clip, decode, encoding_of, is_binary, printable, split_lines
 from grepmux.api.tools import Call, Progress, Tool, ToolResult, current_call, object_schema, parameter
 
@@ -139,6 +140,7 @@ __all__ = [
     "endings_of",
     "escape_regex",
     "find_citations",
+    "gather",
     "hookimpl",
     "in_language",
     "is_binary",
@@ -152,5 +154,6 @@ __all__ = [
     "printable",
     "question_repo",
     "setting",
+    "sole_error",
     "split_lines",
 ]

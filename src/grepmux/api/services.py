@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from grepmux.api.backend import Pruned
 from grepmux.api.hits import Span
 from grepmux.api.index import CodeIndex
 from grepmux.api.query import Query
 from grepmux.api.repos import Repo
-from grepmux.api.syntax import ParsedFile
+from grepmux.api.syntax import Binding, ParsedFile
 from grepmux.api.tools import ToolResult
 
 if TYPE_CHECKING:
@@ -139,6 +140,12 @@ class Services(Protocol):
 
     async def parse(self, path: str, text: str) -> ParsedFile:
         """Parse text that is not on this disk. `path` only chooses the language."""
+
+    async def bindings(self, path: str, text: str) -> Sequence[Binding]:
+        """The local names and imports of a text, with their scopes."""
+
+    async def prune_index(self, *, execute: bool) -> Sequence[Pruned]:
+        """What the shared index holds in vain. It is deleted only if `execute` is set."""
 
     async def resolve(self, name: str) -> Repo:
         """The local repository for one name as the `repo` argument takes it, fetched if need be."""

@@ -48,7 +48,10 @@ class ToolResult:
     text: str
     is_error: bool = False
     empty: bool = False
-    """It worked and found nothing: the command line exits with 1."""
+    """It found nothing: the command line exits with 1, or with 2 if it is not `complete`."""
+    complete: bool = True
+    error_kind: str = ""
+    """For an error, the name of its class among the API's errors, so that another gateway can raise the same."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
-from grepmux.api import GrepmuxError, NotReady
+from grepmux.api import GrepmuxError, NotReady, sole_error
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
@@ -65,10 +65,3 @@ class JobRunner:
             await job.run()
         finally:
             del self._running[key]
-
-
-def sole_error(error: Exception) -> Exception:
-    """The first real error within the groups that task groups wrap errors in."""
-    while isinstance(error, ExceptionGroup):
-        error = error.exceptions[0]
-    return error

@@ -20,6 +20,7 @@ _COMMON = ("--no-config", "--null", "--color=never", "--no-mmap", "--no-ignore-m
 _PRINT_LINES = ("--heading", "--with-filename", "--line-number", "--column", "--byte-offset", "--max-columns=1000")
 _COUNT_LINES = ("--count", "--with-filename")
 _OMITTED = re.compile(rb"\[Omitted long (?:matching line|line with \d+ matches)\]\r?")
+_BLOCK_GAP = re.compile(rb"\n\r?\n")
 _MAX_PRINTED = 24 << 20
 _MAX_LISTED = 256 << 20
 _LINES_AT_ONCE = 300
@@ -133,18 +134,16 @@ def _match_arguments(query: Query) -> list[str]:
 
 def _blocks(output: bytes) -> Iterator[tuple[str, bytes]]:
     """Each file's path and its lines. A name may hold anything but NUL, and a printed line is never empty."""
-    output = output.replace(b"\r\n\r\n", b"\n\n") if b"\r\n\r\n" in output else output
     position = 0
     while (name_end := output.find(b"\0", position)) >= 0:
-        end = output.find(b"\n\n", name_end)
-        end = len(output) - 1 if end < 0 else end
-        block = output[name_end + 1 : end]
-        last_line = block.rfind(b"\n") + 1
-        if not block[last_line : last_line + 1].isdigit():
-            block = block[: block.rfind(b"\n" + output[position:name_end] + b": ") + 1].rstrip(b"\n")  # rg's warning
+        gap = _BLOCK_GAP.search(output, name_end)
+        name, block = output[position:name_end], output[name_end + 1 : gap.start() if gap else -1]
+        if block.endswith((b")", b")\r")):
+            # rg's own last words on a file whose first NUL comes late.
+            block = block.partition(name + b": WARNING: stopped searching binary file")[0].rstrip(b"\n")
         if block:
-            yield os.fsdecode(output[position:name_end].lstrip(b"\r\n")[2:]), block
-        position = end + 2
+            yield os.fsdecode(name[2:]), block
+        position = gap.end() if gap else len(output)
 
 
 def _spans(repo: Repo, query: Query, path: str, block: bytes) -> list[Span]:

@@ -1,0 +1,113 @@
+"""The command line's syntax. A unified tool's flags are made from its schema, so the two cannot drift apart."""
+
+import argparse
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, NoReturn
+
+from grepmux import __version__
+from grepmux.api import did_you_mean
+from grepmux.tools import UNIFIED
+
+POSITIONAL = {
+    "search": "query",
+    "symbol": "name",
+    "read": "target",
+    "list": "path",
+    "history": "target",
+    "ask": "question",
+}
+_VERBS = {
+    "serve": "run the MCP server, over stdio or HTTP",
+    "search": "search code by text, regex or a question in words",
+    "symbol": "find a name's definitions and references",
+    "read": "read a file, a range or a definition",
+    "list": "list repositories, files or outlines",
+    "history": "show commits, blame or uncommitted changes",
+    "ask": "have a model answer a question about the code",
+    "status": "show roots, backends and problems",
+    "tools": "list the tools that are served",
+    "call": "call any tool with JSON arguments",
+    "index": "build the indexes now",
+    "prune": "find, and with --execute delete, what the cache holds in vain",
+    "init": "add grepmux to your MCP clients",
+    "doctor": "try each backend with a real query",
+    "schema": "print the JSON Schema of backends.yaml",
+    "completion": "print the shell code for tab completion",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if "invalid choice" in message and "VERB" in message:
+            word = message.split("'")[1]
+            message = f"unknown verb '{word}'. {did_you_mean(word, _VERBS)}"
+        elif "unrecognized arguments" in message or "arguments are required: query" in message:
+            message += ". Quote text with spaces, and put `--` before text that starts with a dash."
+        self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
+
+
+def build_parser(only: str | None = None) -> argparse.ArgumentParser:
+    """With `only`, the other verbs get no arguments, and their modules are not imported."""
+    parser = _Parser(
+        prog="grepmux",
+        description="One read-only code search over many engines.",
+        epilog="Exit status: 0 with hits, 1 with none, 2 on an error.",
+    )
+    parser.add_argument("--version", action="version", version=f"grepmux {__version__}")
+    verbs = parser.add_subparsers(dest="verb", metavar="VERB")
+    for verb, summary in _VERBS.items():
+        if only in (None, verb) or only not in _VERBS:
+            subparser = verbs.add_parser(verb, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False)
+            if only in (None, verb):
+                _add_arguments(verb, subparser)
+    return parser
+
+
+def _add_arguments(verb: str, parser: argparse.ArgumentParser) -> None:
+    if verb == "completion":
+        parser.add_argument("shell", choices=["bash", "zsh", "fish"])
+        return
+    parser.add_argument("--config", metavar="FILE", help="the configuration (default: GREPMUX_CONFIG, else your own)")
+    parser.add_argument("--root", metavar="DIR", action="append", default=[], help="a folder to search; repeatable")
+    if verb in UNIFIED:
+        module = import_module(f"grepmux.tools.{UNIFIED[verb]}")
+        parser.description = module.DESCRIPTION
+        _add_tool_arguments(parser, module.SCHEMA, POSITIONAL.get(verb))
+    elif verb == "serve":
+        parser.add_argument(
+            "--http", metavar="[HOST:]PORT", help="serve HTTP at /mcp, on loopback unless HOST is given"
+        )
+    elif verb == "call":
+        parser.add_argument("tool")
+        parser.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="an object, or - to read stdin")
+    elif verb == "tools":
+        parser.add_argument("--json", action="store_true", help="with descriptions and schemas")
+    elif verb == "index":
+        parser.add_argument("--repo", help="which repositories, comma-separated (default: the roots)")
+    elif verb == "prune":
+        parser.add_argument("--execute", action="store_true", help="delete; without it nothing is changed")
+    elif verb == "init":
+        import_module("grepmux.cli.init").add_arguments(parser)
+
+
+def _add_tool_arguments(parser: argparse.ArgumentParser, schema: Mapping[str, Any], positional: str | None) -> None:
+    """Values stay text here: the tool's own checks convert them, and word the errors."""
+    for name, declared in schema["properties"].items():
+        text, flag = declared.get("description", "").replace("%", "%%"), "--" + name.replace("_", "-")
+        flags = list(dict.fromkeys([flag, f"--{name}"]))
+        is_list = "x-join" in declared
+        if name == positional:
+            required = name in schema.get("required", ())
+            count = ("+" if required else "*") if is_list else (None if required else "?")
+            parser.add_argument(name, nargs=count, help=text)
+        elif declared["type"] == "boolean":
+            parser.add_argument(*flags, dest=name, action="store_true", default=None, help=text)
+        elif "enum" in declared:
+            parser.add_argument(*flags, dest=name, choices=declared["enum"], type=str.lower, help=text)
+        else:
+            parser.add_argument(*flags, dest=name, action="append" if is_list else "store", help=text)
+    if "format" in schema["properties"]:
+        parser.add_argument(
+            "--json", dest="format", action="store_const", const="json", help="the same as --format json"
+        )

@@ -1,0 +1,1 @@
+"""Loads plugins, and keeps their backends running apart from each other."""

@@ -1,0 +1,1 @@
+"""One query to many backends and back: scope, plan, fan-out, merge, pages."""

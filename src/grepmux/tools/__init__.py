@@ -1,0 +1,15 @@
+"""The tools: one module for each unified tool, and what makes any tool fit for every client.
+
+A unified tool's module has `DESCRIPTION`, `SCHEMA` and `tool(gateway)`, which may return None to leave it unlisted.
+"""
+
+UNIFIED = {
+    "search": "search",
+    "symbol": "symbol",
+    "read": "read",
+    "list": "listing",
+    "history": "history",
+    "ask": "ask",
+    "status": "status",
+}
+"""Each unified tool's module, imported on first use."""
