@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from grepmux.api import PROGRESS_INTERVAL, current_call
+from grepmux.api import PROGRESS_INTERVAL, current_call, sole_error
 
 
 @dataclass(slots=True)
@@ -32,4 +32,4 @@ async def reporting(limit: float) -> AsyncIterator[Status]:
             yield status
             tasks.cancel_scope.cancel()
     except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+        raise sole_error(errors) from None

@@ -20,7 +20,7 @@ from grepmux.api.text import printable, split_lines
 
 _NAME = r"[\w$]+(?:(?:\.|::|#|/)[\w$]+)*"
 _PLACE = (
-    r"(?<=[^\s#:])(?:(?::L?|#L|`?,? \(?lines? )(?P<first>\d{1,12})(?: ?[-–] ?L?(?P<last>\d{1,12})|:\d+)?(?!\w)"
+    r"(?<=[^\s#:])(?:(?::L?|#L|`?,? \(?lines? )(?P<first>\d{1,99})(?: ?[-–] ?L?(?P<last>\d{1,99})|:\d+)?(?!\w)"
     rf"|#(?!\d)(?P<symbol>{_NAME})(?:@(?P<at>\d{{1,12}})(?!\w)|(?![\w$-])))"
 )
 _PATH_CHARACTERS = r"[\w./\\@:+~$%-]*"
