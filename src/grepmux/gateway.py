@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
-from grepmux.api import Binding, CodeIndex, Mode, ParsedFile, Pruned, Repo, RepoProvider, ToolResult, sole_error
+from grepmux.api import Binding, CodeIndex, Mode, ParsedFile, Repo, RepoProvider, StaleIndex, ToolResult, sole_error
 from grepmux.config.loader import load_config
 from grepmux.config.locations import cache_dir, find_config_file
 from grepmux.config.model import Config
@@ -72,7 +72,7 @@ class Gateway:
     async def bindings(self, path: str, text: str) -> Sequence[Binding]:
         return await self.indexes.bindings(path, text)
 
-    async def prune_index(self, *, execute: bool) -> Sequence[Pruned]:
+    async def prune_index(self, *, execute: bool) -> Sequence[StaleIndex]:
         return await self.indexes.prune(execute=execute)
 
     async def resolve(self, name: str) -> Repo:

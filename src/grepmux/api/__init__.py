@@ -45,7 +45,17 @@ from grepmux.api.services import Children, Completed, Counts, Job, Jobs, Scanner
 from grepmux.api.settings import NoSettings, setting
 from grepmux.api.syntax import Binding, Chunk, Defect, Definition, Language, ParsedFile, Reference
 from grepmux.api.tasks import gather, sole_error
-from grepmux.api.text import BINARY_PROBE, LINE_WIDTH, clip, decode, encoding_of, is_binary, printable, split_lines
+from grepmux.api.text import (
+    BINARY_PROBE,
+    LINE_WIDTH,
+    clip,
+    decode,
+    encoding_of,
+    is_binary,
+    printable,
+    spellings,
+    split_lines,
+)
 from grepmux.api.tools import Call, Progress, Tool, ToolResult, current_call, object_schema, parameter
 
 __all__ = [
@@ -155,5 +165,6 @@ __all__ = [
     "question_repo",
     "setting",
     "sole_error",
+    "spellings",
     "split_lines",
 ]

@@ -13,6 +13,7 @@ from grepmux.api.repos import Repo
 
 _REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
 _MATCH_SECONDS = 1.0
+_WORD_EDGES = {r"\<": r"\m", r"\b{start}": r"\m", r"\>": r"\M", r"\b{end}": r"\M"}
 
 
 class Mode(StrEnum):
@@ -75,15 +76,19 @@ class Query:
         import regex
 
         pattern = rf"(?<!\w){self.pattern}(?!\w)" if self.mode is Mode.SYMBOL else self.pattern
-        pattern = regex.sub(r"\\(?:[xu]\{([0-9a-fA-F]{1,6})\}|.)", _from_ripgrep_escape, pattern)
+        pattern = regex.sub(r"\\(?:[xu]\{([0-9a-fA-F]{1,6})\}|b\{(?:start|end)\}|.)", _from_ripgrep_escape, pattern)
+        # Version 1 has ripgrep's nested sets and their operators. Its full case folding (ß for ss) is not ripgrep's.
+        flags = 0 if self.case_sensitive else regex.IGNORECASE
+        if self.mode is Mode.REGEX and regex.search(r"\[[^]]*(?:&&|--|~~|\[(?!:))", pattern):
+            pattern, flags = f"(?-f){pattern}", flags | regex.VERSION1
         try:
-            return regex.compile(pattern, 0 if self.case_sensitive else regex.IGNORECASE)
+            return regex.compile(pattern, flags)
         except (regex.error, RecursionError, OverflowError) as error:
             raise BadInput(f"Invalid regex: {error}. Fix it, or pass mode=literal to search for the text.") from None
 
 
 def _from_ripgrep_escape(found: Any) -> str:
-    return f"\\U{int(found[1], 16):08x}" if found[1] else str(found[0])
+    return f"\\U{int(found[1], 16):08x}" if found[1] else _WORD_EDGES.get(found[0], str(found[0]))
 
 
 @dataclass(frozen=True, slots=True)

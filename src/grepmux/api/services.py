@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from grepmux.api.backend import Pruned
 from grepmux.api.hits import Span
-from grepmux.api.index import CodeIndex
+from grepmux.api.index import CodeIndex, StaleIndex
 from grepmux.api.query import Query
 from grepmux.api.repos import Repo
 from grepmux.api.syntax import Binding, ParsedFile
@@ -144,7 +143,7 @@ class Services(Protocol):
     async def bindings(self, path: str, text: str) -> Sequence[Binding]:
         """The local names and imports of a text, with their scopes."""
 
-    async def prune_index(self, *, execute: bool) -> Sequence[Pruned]:
+    async def prune_index(self, *, execute: bool) -> Sequence[StaleIndex]:
         """What the shared index holds in vain. It is deleted only if `execute` is set."""
 
     async def resolve(self, name: str) -> Repo:

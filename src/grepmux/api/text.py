@@ -68,6 +68,17 @@ def printable(name: str) -> str:
     return name if name.isprintable() else re.sub("[\0-\x1f\x7f\ud800-\udfff]", _escape, name)
 
 
+def spellings(path: str) -> list[str]:
+    """What a typed path may mean: itself; the name that `printable` wrote so; the same with Windows separators."""
+    unescaped = re.sub(r"\\(?:n|x([0-9a-f]{2}))", _unescape, path)
+    return [name for name in dict.fromkeys([path, unescaped, path.replace("\\", "/")]) if "\0" not in name]
+
+
+def _unescape(found: re.Match[str]) -> str:
+    byte = int(found[1], 16) if found[1] else ord("\n")
+    return chr(0xDC00 + byte if byte > 0x7F else byte)
+
+
 def _escape(found: re.Match[str]) -> str:
     return "\\n" if found[0] == "\n" else f"\\x{ord(found[0]) & 0xFF:02x}"
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import anyio
 from cachetools import TTLCache
 
-from grepmux.api import BadInput, CodeIndex, NotFound, Repo, did_you_mean
+from grepmux.api import BadInput, CodeIndex, NotFound, Repo, current_call, did_you_mean
 from grepmux.host.host import Host
 from grepmux.router.cursor import Cursor, Shape, digest
 from grepmux.router.draft import Room
-from grepmux.router.scope import Scopes
+from grepmux.router.scope import Scope, Scopes
 from grepmux.router.search import Question, Search, Served
 
 _CACHE_BYTES = 48 << 20
@@ -35,7 +35,7 @@ class Router:
         since = anyio.current_time()
         if cursor:
             return await self._continue(readings, Cursor.parse(cursor), shape, room_for, since)
-        scope = await self._scopes.resolve(readings[0].repo)
+        scope, since = await self._resolve(readings[0], since)
         pages: list[Served] = []
         for question in readings:
             search = Search(question, scope, self._host, self._scopes, self._index_of)
@@ -71,7 +71,8 @@ class Router:
             return await self._advance(question, search, shape, room_for, anyio.current_time())
 
     async def _replay(self, question: Question, cursor: Cursor, room_for: RoomFor, since: float) -> Search:
-        search = Search(question, await self._scopes.resolve(question.repo), self._host, self._scopes, self._index_of)
+        scope, since = await self._resolve(question, since)
+        search = Search(question, scope, self._host, self._scopes, self._index_of)
         await search.start(since)
         for shape in cursor.shapes:
             if anyio.current_time() > since + _REPLAY_SECONDS:
@@ -98,6 +99,11 @@ class Router:
             self._searches.pop(slot, None)
             self._searches[slot] = search
         return served
+
+    async def _resolve(self, question: Question, since: float) -> tuple[Scope, float]:
+        """The scope, and when the deadline starts: a command waits for its fetches, and those do not count."""
+        scope = await self._scopes.resolve(question.repo)
+        return scope, anyio.current_time() if current_call().transport == "cli" else since
 
     def _check_backends(self, chosen: Sequence[str]) -> None:
         names = [running.name for running in self._host.backends]

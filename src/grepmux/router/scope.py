@@ -1,10 +1,23 @@
 """The `repo` argument, resolved: which folders, and which projects of which backends, a call is about."""
 
+import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import anyio
 
-from grepmux.api import BadInput, Catalog, NotFound, NotReady, Repo, RepoProvider, State, did_you_mean, gather
+from grepmux.api import (
+    BadInput,
+    Catalog,
+    NotFound,
+    Repo,
+    RepoProvider,
+    State,
+    Unavailable,
+    current_call,
+    did_you_mean,
+    gather,
+)
 from grepmux.host.host import Host
 from grepmux.host.running import Report, RunningBackend
 from grepmux.router.identity import Identities
@@ -38,8 +51,11 @@ class Scopes:
         self._deadline = deadline
         self.identities = Identities(host, local.roots.repos)
 
-    async def resolve(self, repo: str | None) -> Scope:
-        """Raises for a name that nothing knows. A repository that is merely slow or down becomes a gap."""
+    async def resolve(self, repo: str | None, *, patient: bool = False) -> Scope:
+        """Raises for a name that nothing knows. A repository that is merely slow or down becomes a gap.
+
+        A `patient` call waits for a fetch to end. So does a command, since the fetch would die with it.
+        """
         await gather(RunningBackend.wait_until_open, self._host.backends)
         names = list(dict.fromkeys(name.strip() for name in (repo or "").split(",") if name.strip()))
         if len(names) > _MAX_REPOS:
@@ -49,7 +65,8 @@ class Scopes:
                 False, list(self._local.roots.repos), {running.name: [] for running in self.identities.remotes}
             )
         scope = Scope(True)
-        for part in await gather(self._resolve_name, names):
+        patient = patient or current_call().transport == "cli"
+        for part in await gather(partial(self._resolve_name, patient=patient), names):
             scope.local += [found for found in part.local if found not in scope.local]
             scope.gaps += part.gaps
             for backend, projects in part.remote.items():
@@ -59,17 +76,17 @@ class Scopes:
 
     async def local_repo(self, name: str) -> Repo:
         """One repository that is, or can be brought, on this machine."""
-        scope = await self.resolve(name)
+        scope = await self.resolve(name, patient=True)
         if len(scope.local) == 1:
             return scope.local[0]
         if scope.gaps:
-            raise NotReady("; ".join(map(str, scope.gaps)))
+            raise Unavailable("; ".join(map(str, scope.gaps)))
         raise BadInput(f"'{name}' is not one repository on this machine. Name a root, `owner/name` or `dep:package`.")
 
     def no_root(self) -> BadInput:
         return BadInput(f"No folder to search: {self._local.roots.chosen}. {HOW_TO_SET_A_ROOT}.")
 
-    async def _resolve_name(self, full_name: str) -> Scope:
+    async def _resolve_name(self, full_name: str, patient: bool) -> Scope:
         scope = Scope(True)
         if full_name.startswith("dep:"):
             scope.local.append(await self._local.dependencies.package(full_name.removeprefix("dep:")))
@@ -82,7 +99,7 @@ class Scopes:
         name = next((r.config.common.repos[name] for r in remotes if name in r.config.common.repos), name)
         root = next((root for root in self._local.roots.repos if root.name == name), None)
         if root and ref:
-            with anyio.move_on_after(self._deadline * _FETCH_SHARE):
+            with anyio.move_on_after(math.inf if patient else self._deadline * _FETCH_SHARE):
                 return Scope(True, [await self._local.revisions.tree(root, ref)])
             return Scope(True, gaps=[Report("git", State.INDEXING, f"still unpacking {full_name}; ask again soon")])
         for running in remotes:
@@ -90,17 +107,18 @@ class Scopes:
                 scope.remote[running.name] = projects
         if root:
             scope.local.append(root)
-        return scope if root or scope.remote else await self._find_elsewhere(name, ref)
+        return scope if root or scope.remote else await self._find_elsewhere(name, ref, patient)
 
-    async def _find_elsewhere(self, name: str, ref: str | None) -> Scope:
+    async def _find_elsewhere(self, name: str, ref: str | None, patient: bool) -> Scope:
         remotes = self.identities.remotes
         provider = next(((r, offers) for r, offers in self._host.having(RepoProvider) if offers.provides(name)), None)
         at_hand = provider is not None and any(r.name.partition("@")[0] == name for r in provider[1].provided())
         known = [root.name for root in self._local.roots.repos]
         gaps: list[Report] = []
+        share = 1.0 if patient else _CATALOG_SHARE if provider else _FETCH_SHARE
         # A name that the kept catalogs lack may be of a new project, so they are fetched again before giving up.
         for kept_for in () if at_hand or not remotes else (60, 2):
-            catalogs = await self.identities.catalogs(remotes, share=_CATALOG_SHARE, kept_for=kept_for)
+            catalogs = await self.identities.catalogs(remotes, share=share, kept_for=kept_for)
             for running in remotes:
                 for project in (catalogs[running.name].value or ()) if running.name in catalogs else ():
                     known.append(self.identities.public_name(running, project.name))
@@ -110,7 +128,8 @@ class Scopes:
                 break
         if provider:
             running, offers = provider
-            outcome = await running.attempt(lambda: offers.provide(name, ref), seconds=running.deadline * _FETCH_SHARE)
+            seconds = math.inf if patient else running.deadline * _FETCH_SHARE
+            outcome = await running.attempt(lambda: offers.provide(name, ref), seconds=seconds)
             if outcome.report.state is State.TIMED_OUT:
                 return Scope(
                     True, gaps=[Report(running.name, State.INDEXING, f"still fetching {name}; ask again soon")]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
-from grepmux.api import BadInput, Definition, Mode, NotFound, ParsedFile, Query, Repo, Unavailable, printable
+from grepmux.api import BadInput, Definition, Mode, NotFound, ParsedFile, Query, Repo, Unavailable, printable, spellings
 from grepmux.host.running import RunningBackend
 from grepmux.router.results import is_qualified
 from grepmux.router.scope import Scope
@@ -96,26 +96,15 @@ async def resolve_target(
     raise await missing_file(gateway, scope.local, path)
 
 
-def _spellings(file: str) -> list[str]:
-    """As typed; with the escapes of `printable` undone; with Windows separators; without stray quotes and spaces."""
-    unescaped = re.sub(r"\\(?:n|x([0-9a-f]{2}))", _unescape, file)
-    return list(dict.fromkeys([file, unescaped, file.replace("\\", "/"), file.strip(" \t\r`'\"")]))
-
-
-def _unescape(found: re.Match[str]) -> str:
-    byte = int(found[1], 16) if found[1] else ord("\n")
-    return chr(0xDC00 + byte if byte > 0x7F else byte)
-
-
 def _find_local(gateway: "Gateway", repos: Sequence[Repo], text: str) -> Target | None:
     for file, part in readings_of(text):
-        for spelling in filter(None, _spellings(file)):
+        for spelling in filter(None, [*spellings(file), file.strip(" \t`'\"")]):
             if os.path.isabs(full := os.path.expanduser(spelling)):
                 if os.path.exists(full):
                     repo, path = gateway.locate(full)
                     return Target(repo.name, repo, path, part)
                 spelling = spelling.lstrip("/")
-            holders = [repo for repo in repos if "\0" not in spelling and os.path.exists(confine(repo, spelling))]
+            holders = [repo for repo in repos if os.path.exists(confine(repo, spelling))]
             if len(holders) > 1:
                 choices = " or ".join(location(repo.name, spelling, ()) for repo in holders)
                 raise BadInput(f"'{printable(spelling)}' is in several repositories. Say which: {choices}.")

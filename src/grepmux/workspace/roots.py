@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from grepmux.api import BadInput, ConfigError, NotFound, Origin, Repo, printable
+from grepmux.api import BadInput, ConfigError, NotFound, Origin, Repo, printable, spellings
 
 HOW_TO_SET_A_ROOT = "Start grepmux with --root DIR, or set `roots` in backends.yaml"
 
@@ -31,7 +31,7 @@ def choose_roots(flags: Sequence[str | Path], configured: Mapping[str, Path], en
     project = env.get("CLAUDE_PROJECT_DIR")
     chosen = "CLAUDE_PROJECT_DIR" if project else "the working directory"
     folder = Path(project or ".")
-    if not folder.is_dir() or not os.path.exists(folder / "."):
+    if not folder.is_dir():
         return Roots((), f"{chosen} is not a folder")
     folder = folder.resolve()
     if folder.parent == folder or folder == Path.home().resolve():
@@ -76,9 +76,8 @@ def locate(path: str, roots: Sequence[Repo], fetched: Sequence[Repo]) -> tuple[R
     repos = [*roots, *fetched]
     if "\0" in path:
         raise BadInput("A path holds a NUL. Remove it.")
-    given = Path(os.path.expanduser(path))
-    spellings = [given, Path(path.replace("\\", "/"))]
-    candidates = [given] if given.is_absolute() else [root.root / name for name in spellings for root in roots]
+    names = [Path(os.path.expanduser(name)) for name in spellings(path)]
+    candidates = names if names[0].is_absolute() else [root.root / name for name in names for root in roots]
     candidates += [repo.root for repo in repos if repo.name == path]
     outside = False
     for candidate in candidates:
