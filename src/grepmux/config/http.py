@@ -13,8 +13,8 @@ class HttpSettings:
         secret=True,
     )
     allowed_hosts: tuple[str, ...] = setting(
-        "The names by which clients reach the service, such as `code.example.com`. Loopback names and IP addresses "
-        "need no entry. `*` accepts any name. Needs a token.",
+        "The names by which clients reach the service, such as `code.example.com`; `*` accepts any. `localhost`, IP "
+        "addresses and the machine's own name need no entry. Needs a token.",
         (),
     )
     allowed_origins: tuple[str, ...] = setting(
@@ -25,8 +25,6 @@ class HttpSettings:
     drain_seconds: float = setting("How long running calls may go on after SIGTERM.", 25.0)
 
     def __post_init__(self) -> None:
-        if self.token is not None and not self.token.strip():
-            raise ConfigError("The token is empty. Set one, or remove the key to serve only loopback.", "token")
         if self.token and not all("!" <= char <= "~" for char in self.token):
             raise ConfigError("The token must be printable ASCII with no spaces or line breaks.", "token")
         for key in ("max_request_bytes", "max_concurrent_calls"):

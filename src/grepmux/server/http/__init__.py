@@ -1,0 +1,8 @@
+"""`grepmux serve --http`: the gateway as a team's service. It keeps no session, so any replica can take any request.
+
+A request passes `Guard` (who may ask) and `Admission` (how much may run) before the MCP SDK sees it.
+"""
+
+from grepmux.server.http.service import serve_http
+
+__all__ = ["serve_http"]
