@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from grepmux.api import BadInput, Children, Commit, HistoryRequest, Log, Origin, Repo, decode, printable
+from grepmux.api import BadInput, Children, Commit, HistoryRequest, Log, Origin, PathFilter, Repo, decode, printable
 from grepmux.git.blame import UNCOMMITTED, blame
 from grepmux.git.blobs import read_blobs
 from grepmux.git.changes import working_patches
@@ -57,9 +57,12 @@ class GitHistory:
         shallow = (await git.output("rev-parse", "--is-shallow-repository")).strip() == b"true"
         return cls(git, repo.revision or await find_commit(git, "HEAD"), prefix=prefix, live=live, shallow=shallow)
 
-    async def of_folder(self, request: HistoryRequest) -> Log:
+    async def of_folder(self, request: HistoryRequest, paths: PathFilter) -> Log:
         inner = replace(request, path=self._inner(request.path))
-        return self._finished(request, Log(await folder_log(self.git, self.start, inner) if self.start else ()))
+        keeps = (lambda path: paths.matches(self._prefix + path)) if paths else None
+        within = () if self._prefix else paths.prefixes
+        commits = await folder_log(self.git, self.start, inner, keeps, within) if self.start else ()
+        return self._finished(request, Log(commits))
 
     async def of_file(self, request: HistoryRequest) -> Log:
         """Of the whole file, which may be deleted, or of `request.lines`."""
@@ -99,10 +102,10 @@ class GitHistory:
             commits, "a shallow clone, so older lines are put down to its oldest commit" if self._shallow else ""
         )
 
-    async def is_folder(self, path: str) -> bool:
-        """Whether a path that is gone was a folder."""
-        newest = await self.of_folder(HistoryRequest(Repo(self.git.name), path, limit=1))
-        return any(file.startswith(f"{path}/") for commit in newest.commits for file in commit.files)
+    async def was_folder(self, path: str) -> bool | None:
+        """For a path that is gone. None if no commit has it."""
+        newest = await self.of_folder(HistoryRequest(Repo(self.git.name), path, limit=1), PathFilter())
+        return path not in newest.commits[0].files if newest.commits else None
 
     def _inner(self, path: str) -> str:
         return f"{path}/".removeprefix(self._prefix).removesuffix("/")

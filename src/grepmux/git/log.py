@@ -1,7 +1,7 @@
 """The commits that touched a repository, a folder, a file or a range of lines."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -81,16 +81,25 @@ async def file_log(git: Git, start: str, request: HistoryRequest) -> Log:
     return Log(commits, "" if walk.follows_renames else "a partial clone, so renames are not followed")
 
 
-async def folder_log(git: Git, start: str, request: HistoryRequest) -> list[Commit]:
+async def folder_log(
+    git: Git, start: str, request: HistoryRequest, keeps: Callable[[str], bool] | None, within: Sequence[str] = ()
+) -> list[Commit]:
+    """With `keeps`, only the files that it keeps, and their commits. `within` are folders that hold all of those."""
     # Any path at all hides merges and empty commits, whose messages may be what is looked for.
     below_top = (await git.output("rev-parse", "--show-prefix")).strip(b"\n")
-    paths = [request.path or "."] if request.path or below_top else []
+    paths = [request.path] if request.path else within or (["."] if below_top else [])
     message = ["--fixed-strings", "--regexp-ignore-case", f"--grep={request.message}"] if request.message else []
-    limits = [f"--max-count={request.limit}", *message, *_since(request.since)]
-    entries = await _entries(git, "--no-renames", *limits, start, "--", *paths)
-    commits = [entry.commit for entry in entries]
-    if request.diff:
-        commits[request.shown :] = [replace(one, diff=await _diff(git, one, paths)) for one in commits[request.shown :]]
+    count = request.limit
+    while True:
+        limits = [f"--max-count={count}", *message, *_since(request.since)]
+        entries = await _entries(git, "--no-renames", *limits, start, "--", *paths)
+        commits = [replace(entry.commit, files=tuple(filter(keeps, entry.commit.files))) for entry in entries]
+        commits = [commit for commit in commits if commit.files or not keeps][: request.limit]
+        if len(commits) == request.limit or len(entries) < count:
+            break
+        count *= 8
+    for position in range(request.shown, len(commits)) if request.diff else ():
+        commits[position] = replace(commits[position], diff=await _diff(git, commits[position], paths, keeps))
     return commits
 
 
@@ -104,7 +113,7 @@ async def range_log(git: Git, start: str, request: HistoryRequest) -> list[Commi
     return list(commits)[: request.limit]
 
 
-def diff_text(patches: Sequence[FilePatch]) -> str:
+def _diff_text(patches: Sequence[FilePatch]) -> str:
     """A patch with one line for each file in place of git's four."""
     lines = []
     for patch in patches:
@@ -120,14 +129,14 @@ def moment(seconds: bytes) -> datetime | None:
         return None
 
 
-async def _diff(git: Git, commit: Commit, paths: Sequence[str]) -> str:
+async def _diff(git: Git, commit: Commit, paths: Sequence[str], keeps: Callable[[str], bool] | None = None) -> str:
     arguments = ("diff-tree", "-r", "--root", "--patch", *DIFF_OPTIONS, commit.revision, "--", *paths)
     done = await git.attempt(*arguments, max_output=_MAX_DIFF)
     if done.returncode and not done.truncated:
         raise git.error(done)
     whole_lines = done.stdout[: done.stdout.rfind(b"\n") + 1]
     cut = f"\n== cut at {_MAX_DIFF >> 20} MB; give a file as target for the rest" if done.truncated else ""
-    return diff_text(parse_patches(whole_lines)) + cut
+    return _diff_text([patch for patch in parse_patches(whole_lines) if not keeps or keeps(patch.path)]) + cut
 
 
 def _hunks(output: bytes) -> str:

@@ -1,0 +1,37 @@
+"""The `history` tool."""
+
+from typing import TYPE_CHECKING, Any
+
+from grepmux.api import Tool, ToolResult, object_schema, parameter
+from grepmux.tools.shared import PAGING, PATH, REPO
+
+if TYPE_CHECKING:
+    from grepmux.gateway import Gateway
+
+DESCRIPTION = (
+    "How code came to be: the commits that touched a file, folder, range or symbol, or whose message holds `query`. "
+    "With no target, query or since: the uncommitted changes, by function."
+)
+SCHEMA = object_schema(
+    {
+        "target": parameter("string", "`file`, `folder`, `file:10-40` or `file#Class.method`; `.` for all"),
+        "query": parameter("string", "Text in the message"),
+        "since": parameter("string", "2026-01-31, or 2 weeks"),
+        "diff": parameter("boolean"),
+        "blame": parameter("boolean", "Who last changed each line of target"),
+        "repo": REPO,
+        "path": PATH,
+        "limit": parameter("integer", "Commits or files a page", minimum=1),
+        **PAGING,
+    }
+)
+
+
+def tool(gateway: "Gateway") -> Tool:
+    async def run(arguments: dict[str, Any]) -> ToolResult:
+        # Imported here, so that listing the tools loads nothing of git.
+        from grepmux.tools.history_call import answer
+
+        return await answer(gateway, arguments)
+
+    return Tool("history", DESCRIPTION, SCHEMA, run)

@@ -1,0 +1,205 @@
+"""`history` for commits: of one target, or of several repositories merged by date."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from heapq import merge
+from typing import TYPE_CHECKING, NamedTuple
+
+from grepmux.api import (
+    BadInput,
+    Commit,
+    GrepmuxError,
+    HistoryRequest,
+    Log,
+    NotFound,
+    PathFilter,
+    State,
+    ToolResult,
+    clip,
+    gather,
+    printable,
+    split_lines,
+)
+from grepmux.git.history import GitHistory
+from grepmux.host.running import Outcome, Report
+from grepmux.router.cursor import Shape
+from grepmux.tools.excerpts import Excerpt, excerpts_of, text_of
+from grepmux.tools.history_layout import Entry, at_commit, commit_json, commit_line, page_of, place_text, reply
+from grepmux.tools.history_sources import from_git, historian_of, require_an_answer
+from grepmux.tools.shared import counted, json_path
+from grepmux.tools.targets import Part, Target, missing_file
+
+if TYPE_CHECKING:
+    from grepmux.gateway import Gateway
+
+_A_PAGE, _A_PAGE_WITH_DIFFS = 20, 5
+_DEEPEST = 20_000
+_FILES_SHOWN, _FILES_IN_JSON = 3, 200
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    message: str | None
+    since: datetime | None
+    diff: bool
+    paths: PathFilter
+
+
+class _Read(NamedTuple):
+    log: Log
+    where: str
+    remark: str = ""
+    one_file: bool = False
+
+
+async def commits_reply(
+    gateway: "Gateway",
+    targets: Sequence[Target],
+    gaps: Sequence[Report],
+    wanted: Wanted,
+    shape: Shape,
+    cursor: str | None,
+) -> ToolResult:
+    limit = shape.limit or (_A_PAGE_WITH_DIFFS if wanted.diff else _A_PAGE)
+    # Only a guess at how far to read: `page_of` checks the cursor.
+    offset = int(found[1]) if (found := re.match(r'[ "]*([0-9]{1,9})', cursor or "")) else 0
+    if offset > _DEEPEST:
+        raise BadInput(f"A cursor reaches {_DEEPEST:,} commits back. Narrow the call with target, query or since.")
+
+    async def read(target: Target) -> Outcome[_Read]:
+        shown = offset if len(targets) == 1 else 0
+        request = HistoryRequest(
+            target.repo, target.path, None, wanted.message, wanted.since, wanted.diff, offset + limit + 1, shown
+        )
+        if target.remote is not None:
+            return await _from_backend(gateway, target, request, wanted.paths)
+        return await from_git(gateway, target.repo_name, partial(_from_git, gateway, target, request, wanted.paths))
+
+    outcomes = await gather(read, targets)
+    require_an_answer(outcomes, gaps)
+    reads = [(target, outcome.value) for target, outcome in zip(targets, outcomes, strict=True) if outcome.value]
+    rows = list(
+        merge(*([(target, one, c) for c in one.log.commits] for target, one in reads), key=lambda row: _age(row[2]))
+    )
+
+    async def entry_at(position: int) -> Entry:
+        target, one, commit = rows[position]
+        return _entry(commit, target.repo_name, wanted, name_repo=len(targets) > 1, name_files=not one.one_file)
+
+    body = await page_of([(target.repo_name, c.revision) for target, _, c in rows], entry_at, shape, limit, cursor)
+    count = counted(len(rows), "commit") if rows else "no commits"
+    if body.cursor or cursor:
+        total = f" of {len(rows)}" if len(rows) <= offset + limit else ""
+        count = f"commits {offset + 1}-{offset + len(body.values)}{total}"
+    subject = [
+        place_text(targets[0], gateway.roots) if targets[0].path else "",
+        f'"{printable(clip(wanted.message, width=60))}"' if wanted.message else "",
+        f"since {wanted.since:%Y-%m-%d}" if wanted.since else "",
+    ]
+    return reply(
+        "commits",
+        f"{' '.join(filter(None, subject)) or 'history'}: {count}",
+        body,
+        shape,
+        where=[one.where for _, one in reads],
+        reports=[*dict.fromkeys(map(_report, outcomes)), *gaps],
+        notes=[note for target, one in reads for note in (one.remark, target.repo.note)],
+    )
+
+
+async def _from_git(gateway: "Gateway", target: Target, request: HistoryRequest, paths: PathFilter) -> _Read:
+    history = await GitHistory.open(gateway.children, target.repo, target.path)
+    place = target.repo.root / target.path
+    exists = os.path.exists(place)
+    was_folder = None if exists else await history.was_folder(target.path)
+    if not exists and was_folder is None:
+        raise await missing_file(gateway, [target.repo], target.path)
+    is_folder = target.part == Part() and bool(was_folder or os.path.isdir(place))
+    if is_folder:
+        log = await history.of_folder(request, paths)
+    elif target.part.symbol:
+        log = await _of_symbol(gateway, history, target, request, exists)
+    elif target.part != Part() and not exists:
+        raise BadInput(
+            f"{printable(target.path)} is gone. Leave out the lines, or name a revision that has it: repo@ref."
+        )
+    else:
+        lines = None if target.part == Part() else _span(await excerpts_of(gateway, target))
+        log = await history.of_file(replace(request, lines=lines))
+    return _Read(log, at_commit(target.repo_name, history.start), history.remark, not is_folder)
+
+
+async def _of_symbol(
+    gateway: "Gateway", history: GitHistory, target: Target, request: HistoryRequest, exists: bool
+) -> Log:
+    name = re.sub(r"::|[/#]", ".", (target.part.symbol or "").removesuffix("()"))
+    absent = NotFound(f"{printable(target.path)} is gone, and its last versions define no '{name[:200]}'.")
+    excerpts: list[Excerpt] = []
+    try:
+        excerpts = await excerpts_of(gateway, target) if exists else []
+    except NotFound as error:
+        absent = error
+    names = list(dict.fromkeys(excerpt.symbol or name for excerpt in excerpts)) or [name]
+    if len(names) > 1:
+        raise BadInput(f"{printable(target.path)} defines '{name}' several times. Say which: {', '.join(names[:10])}.")
+    text = await text_of(gateway, target) if exists else ""
+    if log := await history.of_symbol(request, gateway.parse, names[0], text or ""):
+        return log
+    if not excerpts:
+        raise absent
+    # A document's section has lines, but is no definition.
+    return await history.of_file(replace(request, lines=_span(excerpts)))
+
+
+async def _from_backend(
+    gateway: "Gateway", target: Target, request: HistoryRequest, paths: PathFilter
+) -> Outcome[_Read]:
+    assert target.remote is not None
+    historian = historian_of(target.remote, target.repo_name)
+    if target.part != Part():
+        request = replace(request, lines=_span(await excerpts_of(gateway, target)))
+    outcome = await target.remote.attempt(partial(historian.log, request))
+    if outcome.value is None:
+        try:
+            outcome.unwrap()
+        except GrepmuxError as error:
+            return Outcome(outcome.report, error=error)
+    log = outcome.unwrap()
+    if paths:
+        unfiltered = "`path` is not applied to a remote history; give a folder as target."
+        log = replace(log, missing=f"{log.missing} {unfiltered}".strip())
+    one_file = all(commit.files in ((), (target.path,)) for commit in log.commits) or target.part != Part()
+    return Outcome(outcome.report, _Read(log, target.repo_name, one_file=one_file))
+
+
+def _span(excerpts: Sequence[Excerpt]) -> tuple[int, int]:
+    return excerpts[0].first, max(excerpt.first + len(excerpt.lines) - 1 for excerpt in excerpts)
+
+
+def _age(commit: Commit) -> float:
+    return -commit.date.timestamp() if commit.date else 0.0
+
+
+def _report(outcome: Outcome[_Read]) -> Report:
+    missing = outcome.value.log.missing if outcome.value else ""
+    return replace(outcome.report, state=State.PARTIAL, detail=missing) if missing else outcome.report
+
+
+def _entry(commit: Commit, repo: str, wanted: Wanted, *, name_repo: bool, name_files: bool) -> Entry:
+    heading = (f"{repo}@" if name_repo else "") + commit_line(commit)
+    if name_files and commit.files and not commit.diff:
+        more = f" +{len(commit.files) - _FILES_SHOWN}" if len(commit.files) > _FILES_SHOWN else ""
+        heading += f"  <{', '.join(printable(clip(file, width=80)) for file in commit.files[:_FILES_SHOWN])}{more}>"
+    subject, *rest = split_lines(commit.message) or [""]
+    details = [line for line in rest if line.strip()]
+    if not wanted.diff:
+        # The line that explains why the commit was found, unless its subject does.
+        text = (wanted.message or "").casefold()
+        details = [] if text in subject.casefold() else [line for line in details if text in line.casefold()][:1]
+    data = {"repo": repo, **commit_json(commit), "files": [json_path(file) for file in commit.files[:_FILES_IN_JSON]]}
+    data |= {"more_files": len(commit.files) - _FILES_IN_JSON} if len(commit.files) > _FILES_IN_JSON else {}
+    return Entry(heading, [f"  {line}" for line in details], split_lines(commit.diff) if wanted.diff else None, data)
