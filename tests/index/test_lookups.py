@@ -156,3 +156,12 @@ async def test_near_names_work_on_the_first_call(tmp_path, open_service, typed):
         assert [(path, found.name) for path, found in await index.near_names(typed)] == [("m.py", "raise_for_status")]
         assert await index.near_names("quite_another") == []
         assert await index.near_names("raise_for_status") == []
+
+
+async def test_a_command_parses_on_where_a_server_would_answer_in_part(tmp_path, open_service, monkeypatch):
+    monkeypatch.setattr(repo_index, "_FOR_LOOK_UP", repo_index._FOR_LOOK_UP._replace(files_read=2))
+    root = write_tree(tmp_path / "r", {f"m{number}.py": f"def run(): return {number}\n" for number in range(7)})
+    with Call("cli").active():
+        async with open_service() as service:
+            found = await service.index(repo_at(root)).definitions("run")
+    assert (len(found.definitions), found.pending) == (7, 0)

@@ -41,16 +41,13 @@ class SymbolsBackend(Backend):
         query, hits, counted = request.query, [], {}
         pending, too_large, troubles = 0, 0, []
         for repo in request.repos:
-            holders: Sequence[str] = ()
-            if query.references or request.ignored:
-                scanner = self._services.scanner()
-                counts = await scanner.count(repo, query, ignored=request.ignored, within=request.paths.prefixes)
-                holders = list(filter(request.keeps, counts.lines))
+            if query.references:
+                counts = await self._services.scanner().count(repo, query, within=request.paths.prefixes)
+                counted[repo.name] = counts.lines
                 troubles.append(counts.trouble)
-                if query.references:
-                    counted[repo.name] = {path: counts.lines[path] for path in holders}
             if query.definitions:
-                found = await self._definitions(request, repo, holders)
+                index, ignore_case = self._services.index(repo), not query.case_sensitive
+                found = await index.definitions(query.text, ignore_case=ignore_case, keeps=request.keeps)
                 hits += _hits(repo, found)
                 pending, too_large = pending + found.pending, too_large + found.too_large
         detail = "; ".join(filter(None, [gaps(pending, too_large), *troubles]))
@@ -64,13 +61,7 @@ class SymbolsBackend(Backend):
         return {path: [replace(span, role=Role.REFERENCE) for span in spans] for path, spans in found.items()}
 
     async def tools(self) -> Sequence[Tool]:
-        from grepmux_symbols import grove
-        from grepmux_symbols.lgrep.tools import tools
-
-        return [
-            *tools(self._services, self._settings, self._copies),
-            *grove.tools(self._services, self._settings.max_result_chars),
-        ]
+        return self._tools
 
     async def health(self) -> Health:
         return Health("tree-sitter")
@@ -82,14 +73,15 @@ class SymbolsBackend(Backend):
         if "_copies" in vars(self):
             await self._copies.close()
 
-    async def _definitions(self, request: SearchRequest, repo: Repo, holders: Sequence[str]) -> Found:
-        index, query = self._services.index(repo), request.query
-        ignore_case = not query.case_sensitive
-        if request.ignored:
-            # Ignored files are in no index, so the files that hold the word are parsed now.
-            return await index.definitions_in(holders, query.text, ignore_case=ignore_case)
-        keeps = request.keeps if request.paths or request.language else None
-        return await index.definitions(query.text, ignore_case=ignore_case, keeps=keeps)
+    @cached_property
+    def _tools(self) -> Sequence[Tool]:
+        from grepmux_symbols import grove
+        from grepmux_symbols.lgrep.tools import tools
+
+        return [
+            *tools(self._services, self._settings, self._copies),
+            *grove.tools(self._services, self._settings.max_result_chars),
+        ]
 
     @cached_property
     def _copies(self) -> "Copies":

@@ -100,9 +100,6 @@ class CodeIndex(Protocol):
         limits the look-up, and its counts, to some paths.
         """
 
-    async def definitions_in(self, paths: Collection[str], name: str, *, ignore_case: bool = False) -> Found:
-        """The definitions of `name` in these very files, which may be ignored ones. It parses for a few seconds."""
-
     async def names_containing(self, part: str, *, keeps: Callable[[str], bool] | None = None) -> Names:
         """The defined names that hold `part`, in any case. Like `definitions`, it needs no finished index."""
 

@@ -24,8 +24,6 @@ class Allowance(NamedTuple):
     other_bytes: int
     seconds: float
     """For a slow machine: a partial answer is worth more than a missed deadline."""
-    files_answered: int | None = None
-    """The most files whose definitions are decoded."""
 
 
 class Demand:
@@ -40,12 +38,14 @@ class Demand:
     def unchanged(self, paths: Collection[str]) -> dict[str, Entry]:
         """The entries that still hold. It reads no file."""
         known = {path: entry for path in paths if (entry := self._known.get(path))}
+        saved = {}
         if not self._saved_are_known and len(known) < len(paths):
             saved = self._parses.store.entries(self.folder.root, [path for path in paths if path not in known])
-            self.learnt.update(saved)
             known.update(saved)
         stamps = self.folder.stamps(known)
-        return {path: entry for path, entry in known.items() if entry.holds_at(stamps.get(path))}
+        holding = {path: entry for path, entry in known.items() if entry.holds_at(stamps.get(path))}
+        self.learnt.update({path: holding[path] for path in saved if path in holding})
+        return holding
 
     def entries(self, paths: Collection[str]) -> dict[str, Entry]:
         """The entry of each of these files as it is now, parsing what has to be."""

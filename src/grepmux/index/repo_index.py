@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeAlias, TypeVar
 
+import anyio
 from anyio import to_thread
 
 from grepmux.api import (
@@ -32,8 +33,9 @@ from grepmux.index.similar import MAX_NAME, Vocabulary, pieces_of
 T = TypeVar("T")
 Keeps: TypeAlias = Callable[[str], bool] | None
 
-_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=400_000, other_bytes=150_000, seconds=2, files_answered=100)
+_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=400_000, other_bytes=150_000, seconds=2)
 _FOR_LOOK_UP = Allowance(files_read=4000, likely_bytes=4_000_000, other_bytes=4_000_000, seconds=4)
+_MAX_DEFINING_BESIDE_SEARCH = 100
 _MAX_CHECKED_BESIDE_SEARCH = 400
 _MAX_NAMED_TO_SCANNER = 500
 _FILES_FOR_A_SUGGESTION = 5
@@ -62,19 +64,14 @@ class RepoIndex:
         if among is not None:
             return await self._on_demand(lambda demand: self._definitions_among(demand, among, name, ignore_case))
         query = Query(name, Mode.SYMBOL, not ignore_case)
-        pending, too_large = await self._catch_up(query, _FOR_LOOK_UP, keeps), await self._unparsed(query, keeps)
+        pending, too_large = await self._catch_up(query, keeps), await self._unparsed(query, keeps)
         paths = self._defining(f"\n{fold(name)}\n", keeps)
         located, lines = await self._on_demand(lambda demand: self._locate(demand, paths, name, ignore_case))
         return Found(located, pending, too_large, lines)
 
-    async def definitions_in(self, paths: Collection[str], name: str, *, ignore_case: bool = False) -> Found:
-        return await self._on_demand(
-            lambda demand: self._definitions_in(demand, paths, name, ignore_case, _FOR_LOOK_UP)
-        )
-
     async def names_containing(self, part: str, *, keeps: Keeps = None) -> Names:
         query = Query(part, Mode.LITERAL, case_sensitive=False)
-        pending, too_large = await self._catch_up(query, _FOR_LOOK_UP, keeps), await self._unparsed(query, keeps)
+        pending, too_large = await self._catch_up(query, keeps), await self._unparsed(query, keeps)
         folded = fold(part)
         paths = self._defining(folded, keeps)
 
@@ -89,7 +86,8 @@ class RepoIndex:
         folded = fold(name)
         if not 2 < len(folded) <= MAX_NAME:
             return ()
-        await self._catch_up(Query(name, Mode.KEYWORDS, False, pieces_of(folded)), _BESIDE_SEARCH, None)
+        pending = await self._pending_with(Query(name, Mode.KEYWORDS, False, pieces_of(folded)), None)
+        await self._parse_likeliest(pending, name, _BESIDE_SEARCH)
 
         def suggest(demand: Demand) -> list[Located]:
             self._vocabulary.learn(self.ledger.entries.copy().values())
@@ -141,16 +139,33 @@ class RepoIndex:
             (self, "build"), lambda: self._builder.build(self._root, self.ledger, background=background)
         )
 
-    async def _catch_up(self, query: Query, allowance: Allowance, keeps: Keeps) -> int:
+    async def _catch_up(self, query: Query, keeps: Keeps) -> int:
         """Index the pending files that match. Counts those of them that stay pending."""
+        pending = await self._pending_with(query, keeps)
+        left = await self._parse_likeliest(pending, query.text, _FOR_LOOK_UP)
+        if not query.text.isascii():
+            # A scan cannot find such a name in a file of a legacy encoding, so any pending file may hold it.
+            pending = set(filter(keeps, self.ledger.pending))
+            left = await self._parse_likeliest(pending, query.text, _FOR_LOOK_UP)
+        # No second call follows a command, so it goes on for as long as its deadline allows.
+        while left and current_call().transport == "cli" and _seconds_left() > _FOR_LOOK_UP.seconds:
+            before, left = left, await self._parse_likeliest(pending & self.ledger.pending, query.text, _FOR_LOOK_UP)
+            if left >= before:
+                break
+        return left
+
+    async def _pending_with(self, query: Query, keeps: Keeps) -> set[str]:
         await self.freshness.check()
-        # A one-shot command would end the build before it got anywhere.
+        # A command would end the build before it got anywhere.
         if current_call().transport != "cli":
             self.start_build()
-        pending = await self._matching(query, self.ledger.pending, keeps)
-        if not pending:
+        return await self._matching(query, self.ledger.pending, keeps)
+
+    async def _parse_likeliest(self, paths: Collection[str], name: str, allowance: Allowance) -> int:
+        if not paths:
             return 0
-        return (await self._on_demand(lambda demand: demand.likeliest(pending, query.text, allowance)))[1]
+        in_time = allowance._replace(seconds=min(allowance.seconds, _seconds_left() / 2))
+        return (await self._on_demand(lambda demand: demand.likeliest(paths, name, in_time)))[1]
 
     async def _unparsed(self, query: Query, keeps: Keeps) -> int:
         """How many source files that will never be parsed hold the query's text."""
@@ -183,17 +198,11 @@ class RepoIndex:
                 for path in paths
                 if not (entry := known.get(path)) or needle in entry.names or path in self.ledger.pending
             ]
-        return self._definitions_in(demand, paths, name, ignore_case, _BESIDE_SEARCH)
-
-    def _definitions_in(
-        self, demand: Demand, paths: Collection[str], name: str, ignore_case: bool, allowance: Allowance
-    ) -> Found:
-        needle = f"\n{fold(name)}\n"
         entries = demand.unchanged(paths)
-        fresh, pending = demand.likeliest([path for path in paths if path not in entries], name, allowance)
+        fresh, pending = demand.likeliest([path for path in paths if path not in entries], name, _BESIDE_SEARCH)
         entries |= fresh
         defining = best_first([path for path, entry in entries.items() if needle in entry.names])
-        chosen = {path: entries[path] for path in defining[: allowance.files_answered]}
+        chosen = {path: entries[path] for path in defining[:_MAX_DEFINING_BESIDE_SEARCH]}
         located, lines = self._named(demand, chosen, name, ignore_case)
         too_large = sum(entry.reason == TOO_LARGE and bool(self.language_for(path)) for path, entry in entries.items())
         return Found(located, pending + len(defining) - len(chosen), too_large, lines)
@@ -232,3 +241,7 @@ class RepoIndex:
             demand.abandoned.set()
         self.ledger.record(demand.learnt)
         return result
+
+
+def _seconds_left() -> float:
+    return anyio.current_effective_deadline() - anyio.current_time()

@@ -22,6 +22,7 @@ from grepmux_symbols.coverage import files, gaps
 from grepmux_symbols.lgrep.ids import ids_of, is_of_kind, symbol
 from grepmux_symbols.lgrep.results import Result
 from grepmux_symbols.lgrep.scopes import Scope, Scopes
+from grepmux_symbols.lgrep.uses import uses_in
 
 _KINDS = "function method class interface struct enum trait type module macro constant variable property"
 MAX_REFERENCES = 100
@@ -35,6 +36,7 @@ _DISCLAIMER = "Matched by name, with no type analysis. For comments, strings and
 class _Use(NamedTuple):
     is_test: bool
     path: str
+    digest: str
     reference: Reference
 
 
@@ -99,12 +101,12 @@ class Searching:
         if usage_filter == "tests_only":
             holders.sort(key=_is_test, reverse=True)
         examined = holders[:_MAX_FILES_FOR_REFERENCES]
-        uses, unparsed = await _uses(scope, examined, name.lower(), kind)
+        uses, unparsed = await _uses(scope, examined, name, kind)
         tests = [use for use in uses if use.is_test]
         if usage_filter == "include_tests":
             uses.sort(key=lambda use: use.path)
         shown = (tests if usage_filter == "tests_only" else uses)[: min(limit, MAX_REFERENCES)]
-        sources = await scope.index.sources(list({use.path for use in shown}))
+        sources = await scope.index.sources(list({use.path for use in shown}), references=False)
         results = await to_thread.run_sync(lambda: list(_occurrences(scope, shown, sources)))
         returned_tests = sum(result["is_test_file"] for result in results)
         value = {
@@ -115,7 +117,7 @@ class Searching:
             "test_matches": len(tests),
             "returned_production": len(results) - returned_tests,
             "returned_tests": returned_tests,
-            "stale_file_count": 0,
+            "stale_file_count": len({use.path for use in shown}) - len({result["file_path"] for result in results}),
             "results": results,
             "candidate_names": sorted({use.reference.name for use in uses}),
             "disclaimer": _DISCLAIMER,
@@ -154,23 +156,22 @@ def _is_test(path: str) -> bool:
     return category_of(path) is Category.TEST
 
 
-async def _uses(scope: Scope, paths: Sequence[str], folded: str, kind: str | None) -> tuple[list[_Use], int]:
+async def _uses(scope: Scope, paths: Sequence[str], name: str, kind: str | None) -> tuple[list[_Use], int]:
     """The references to a name in these files, and how many of the files could not be parsed."""
     uses, parsed = [], 0
     for start in range(0, len(paths), _FILES_A_STEP):
         for file, source in (await scope.index.sources(paths[start : start + _FILES_A_STEP])).items():
             parsed += 1
-            named = [found for found in source.parsed.references if found.name.lower() == folded]
-            named.sort(key=lambda found: (found.line, found.column))
-            uses += [_Use(_is_test(file), file, found) for found in named if kind in (None, found.kind)]
+            named = await to_thread.run_sync(uses_in, source, name)
+            uses += [_Use(_is_test(file), file, source.digest, use) for use in named if kind in (None, use.kind)]
     return uses, len(paths) - parsed
 
 
 def _occurrences(scope: Scope, uses: Sequence[_Use], sources: Mapping[str, Source]) -> Iterator[dict[str, Any]]:
-    for is_test, path, reference in uses:
+    for is_test, path, digest, reference in uses:
         source, file = sources.get(path), scope.shown(path)
         # The file may have changed since its references were counted.
-        if source is None or reference not in source.parsed.references:
+        if source is None or source.digest != digest:
             continue
         data = source.text.encode("utf-8", "replace")
         rest = data.split(b"\n", reference.line - 1)[-1]

@@ -1,0 +1,102 @@
+"""The code index: a cold build, a second worktree, a warm look-up, and growth with ten times the files.
+
+Run as `python -m tests.bench.index`, on Linux. `--quick` leaves out the rows that need the 20,000-file tree.
+"""
+
+import random
+import re
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import anyio
+import tree_sitter
+import tree_sitter_python
+
+from grepmux.api import Call
+from tests.bench import harness
+from tests.index.rig import build, index_service
+from tests.support.trees import git
+
+BACKENDS = {"ripgrep": {}, "symbols": {}}
+ROUNDS = 3
+
+
+def bare_parse(tree):
+    """Wall seconds to read and parse every file on one thread, with no query and nothing stored."""
+    parser, files = tree_sitter.Parser(tree_sitter.Language(tree_sitter_python.language())), list(tree.rglob("*.py"))
+    started = time.perf_counter()
+    for file in files:
+        parser.parse(file.read_bytes())
+    return time.perf_counter() - started
+
+
+async def timed_build(tree, cache):
+    """Wall seconds of the work of `grepmux index`, the start of its workers included."""
+    with Call("cli").active():
+        async with index_service(cache) as service:
+            started = time.perf_counter()
+            await build(service, tree)
+            return time.perf_counter() - started
+
+
+async def cold_index_and_second_worktree(scratch):
+    first, second = scratch / "first", scratch / "second"
+    shutil.copytree(harness.standard_library(), first)
+    git(first, "add", "-A")
+    git(first, "commit", "-qm", "The standard library")
+    git(first, "worktree", "add", "-q", second)
+    rounds = []
+    for number in range(ROUNDS):
+        cache = scratch / f"cache{number}"
+        rounds.append((bare_parse(first), await timed_build(first, cache), await timed_build(second, cache)))
+    bare, cold, again = map(statistics.median, zip(*rounds, strict=True))
+    harness.print_row("Cold index of the standard library, against bare parsing", cold, bare, 4)
+    harness.print_row("A second worktree, against the first", again, cold, 0.15)
+
+
+async def footprint(tree, cache):
+    """Seconds to index, then a server's memory and the cache's size in MB."""
+    seconds = await timed_build(tree, cache)
+    size = sum(file.stat().st_size for file in cache.rglob("*") if file.is_file()) / 1e6
+    async with harness.server(tree, backends=BACKENDS, cache=cache) as gateway:
+        for name in ("main", "no_such_name"):
+            await gateway.call("symbol", name=name)
+        return seconds, harness.resident_mb(harness.server_process()), size
+
+
+async def warm_look_up(tree, cache):
+    """Each round asks for a name that was not asked before, so that no answer is remembered."""
+    texts = (file.read_text(errors="replace") for file in sorted(tree.rglob("*.py"))[::50])
+    names = sorted({name for text in texts for name in re.findall(r"(?m)^def (\w+)", text)})
+    unasked = iter(random.Random(0).sample(names, 32))
+    async with harness.server(tree, backends=BACKENDS, cache=cache) as gateway:
+        own, baseline = await harness.medians(
+            lambda: harness.timed_call(gateway, "symbol", name=next(unasked), show="definitions"),
+            lambda: harness.bare_rg(tree, "-w", "-F", names[0]),
+            rounds=31,
+        )
+    harness.print_row("Warm `symbol`, definitions, 20,000 files, against one rg scan", own, baseline, 0.25)
+
+
+async def main():
+    harness.print_heading()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        await cold_index_and_second_worktree(scratch)
+        if "--quick" in sys.argv:
+            return
+        small = await footprint(harness.source_tree(2_000), scratch / "small")
+        large = await footprint(harness.source_tree(20_000), scratch / "large")
+        await warm_look_up(harness.source_tree(20_000), scratch / "large")
+        for (what, unit), own, baseline in zip(
+            [("index time", "s"), ("memory", "MB"), ("cache size", "MB")], large, small, strict=True
+        ):
+            harness.print_row(f"Ten times the files: {what}", own, baseline, 11, unit)
+
+
+if __name__ == "__main__":
+    anyio.run(main)

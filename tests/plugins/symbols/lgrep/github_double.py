@@ -1,0 +1,85 @@
+"""GitHub's tree and raw-file endpoints on loopback, after its REST documentation."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+RESET = 1_800_000_000
+"""08:00 UTC."""
+
+
+class GitHubDouble:
+    """Serves `{"owner/name": {ref: {path: text}}}`."""
+
+    def __init__(self, repos, token=None):
+        self.repos, self.token = repos, token
+        self.requests = []
+        self.truncated = False
+        self.extra_entries = []
+        self.allowance = None
+        """How many requests are left before the rate limit."""
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        double = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                with double._lock:
+                    status, headers, body = double._answer(self.path, self.headers.get("Authorization"))
+                self.send_response(status)
+                for name, value in {**headers, "Content-Length": len(body)}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *arguments):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 64
+
+        self._server = Server(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        url = f"http://127.0.0.1:{self._server.server_port}"
+        self.settings = {"github_api_url": f"{url}/api", "github_raw_url": f"{url}/raw"}
+        return self
+
+    def __exit__(self, *error):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, target, authorization):
+        self.requests.append(unquote(target))
+        path, _, query = target.partition("?")
+        if self.allowance is not None:
+            self.allowance -= 1
+            if self.allowance < 0 and path.startswith("/api"):
+                return _error(403, "API rate limit exceeded", {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": RESET})
+            if self.allowance < 0:
+                return 429, {"Retry-After": 60}, b"429: Too Many Requests"
+        if authorization and authorization != f"token {self.token}":
+            return _error(401, "Bad credentials")
+        # A private repository looks like none at all.
+        for repo, refs in self.repos.items() if authorization or not self.token else ():
+            for ref, files in refs.items():
+                if (unquote(path), query) == (f"/api/repos/{repo}/git/trees/{ref}", "recursive=1"):
+                    return 200, {"Content-Type": "application/json"}, json.dumps(self._tree(files)).encode()
+                if (name := unquote(path).removeprefix(f"/raw/{repo}/{ref}/")) in files:
+                    return 200, {"Content-Type": "text/plain"}, files[name].encode()
+        return _error(404, "Not Found")
+
+    def _tree(self, files):
+        folders = sorted({path.rpartition("/")[0] for path in files} - {""})
+        entries = [{"path": folder, "mode": "040000", "type": "tree", "sha": "0" * 40} for folder in folders]
+        for path, text in files.items():
+            data = text.encode()
+            sha = hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()
+            entries.append({"path": path, "mode": "100644", "type": "blob", "sha": sha, "size": len(data)})
+        return {"sha": "1" * 40, "tree": entries + self.extra_entries, "truncated": self.truncated}
+
+
+def _error(status, message, headers=None):
+    return status, {"Content-Type": "application/json", **(headers or {})}, json.dumps({"message": message}).encode()
