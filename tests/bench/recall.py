@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import tree_sitter
 
-from grepmux.api import decode
+from grepmux.api import Language, ParsedFile, decode
 from grepmux.index.parsing.languages import BUILT_IN
 from grepmux.index.parsing.parser import Parser
 
@@ -111,13 +111,24 @@ def comparable(name: str) -> str:
     )
 
 
-def bare_seconds(grammar: str, texts: list[str]) -> float:
-    module, _, function = grammar.partition(":")
-    parser = tree_sitter.Parser(tree_sitter.Language(getattr(import_module(module), function)()))
+def timed_parses(language: Language, files: list[Path], texts: list[str]) -> tuple[list[ParsedFile], float, float]:
+    """The parses, their CPU time over that of bare tree-sitter, and the seconds that loading the language took."""
+    module, _, function = language.grammar.partition(":")
+    bare = tree_sitter.Parser(tree_sitter.Language(getattr(import_module(module), function)()))
+    parser, parses, ours, theirs = Parser(BUILT_IN), [], 0.0, 0.0
     started = time.process_time()
-    for text in texts:
-        parser.parse(text.encode())
-    return time.process_time() - started
+    parser.parse("empty" + language.extensions[0], "")
+    loading = time.process_time() - started
+    # The two take turns, so that a busy machine slows both alike.
+    for path, text in zip(files, texts, strict=True):
+        started = time.process_time()
+        bare.parse(text.encode())
+        between = time.process_time()
+        parses.append(parser.parse(path.name, text))
+        ours, theirs = ours + time.process_time() - between, theirs + between - started
+    for problem in parser.problems:
+        print(problem)
+    return parses, ours / theirs, loading
 
 
 def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
@@ -126,12 +137,7 @@ def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
     endings = (*language.extensions, *([".h"] if name == "cpp" else []))
     files = sorted(path for path in folder.rglob("*") if path.name.endswith(endings) and path.is_file())
     texts = [decode(path.read_bytes()) for path in files]
-    parser = Parser(BUILT_IN)
-    started = time.process_time()
-    parser.parse("empty" + endings[0], "")
-    loaded = time.process_time()
-    parses = [parser.parse(path.name, text) for path, text in zip(files, texts, strict=True)]
-    ratio = (time.process_time() - loaded) / bare_seconds(language.grammar, texts)
+    parses, ratio, loading = timed_parses(language, files, texts)
     tags = ctags(BASELINES[name], files)
     total, found = Counter[bool](), Counter[bool]()
     for path, text, parsed in zip(files, texts, parses, strict=True):
@@ -148,10 +154,10 @@ def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
                 print(f"miss {tag.kind} {tag.name} {where}: {lines[tag.line - 1].strip()[:100]}")
         for word, line in sorted(ours.keys() - {(comparable(tag.name), tag.line) for tag in theirs}) if extras else ():
             print(f"extra {ours[word, line]} {word} {path.relative_to(folder)}:{line}: {lines[line - 1].strip()[:100]}")
-    shares = (f"{found[code] / total[code]:.1%} of {total[code]:,}" if total[code] else "" for code in (True, False))
-    cells = name, folder.name, len(files), *shares, f"{ratio:.1f}", f"{(loaded - started) * 1000:.0f}"
-    for problem in parser.problems:
-        print(problem)
+    shares = (
+        f"{1000 * found[code] // total[code] / 10}% of {total[code]:,}" if total[code] else "" for code in (True, False)
+    )
+    cells = name, folder.name, len(files), *shares, f"{ratio:.1f}", f"{loading * 1000:.0f}"
     return "| " + " | ".join(map(str, cells)) + " |"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Definition(NamedTuple):
@@ -117,7 +117,7 @@ class Language:
     """Whole names that it serves too, such as `Rakefile`."""
     claims: tuple[tuple[str, str], ...] = ()
     """Pairs of an ending (`""` for none) and a regex: it takes over such a file when the regex is found in it."""
-    preprocessed: bool = False
-    """The C preprocessor runs over it, so directives and macros are set aside before parsing."""
+    preprocessor: Literal["c", "conditionals"] | None = None
+    """What is set aside before parsing: C's directives and macros, or the `#if` and `#else` around whole members."""
     hidden_decorators: str = ""
     """A regex for decorators that the grammar misreads. They are set aside, and still count as decorators."""

@@ -101,7 +101,7 @@ def test_nothing_heavy_loads_before_a_parse():
 
 
 def test_threads_share_one_parser():
-    parser, samples = Parser(BUILT_IN), [read_sample(language) for language in LANGUAGES[:2] + ["c"]] * 20
+    parser, samples = Parser(BUILT_IN), [read_sample(language) for language in ("python", "javascript", "c")] * 20
     with ThreadPoolExecutor(8) as pool:
         outlines = list(pool.map(lambda sample: outline_of(parser.parse(*sample[:2])), samples))
     assert outlines == [expected for _, _, expected in samples]

@@ -42,10 +42,12 @@ class FileTools:
             result["more_candidates"] = len(others) - _MOST_CANDIDATES
         return fitted(result, "source", self._max_chars)
 
-    async def check(self, arguments: dict[str, Any]) -> str:
+    async def check(self, arguments: dict[str, Any]) -> ToolResult:
         file = await self._places.file(arguments["file"])
         keys = ("kind", "line", "col", "start_byte", "end_byte", "text")
-        return fitted([dict(zip(keys, found, strict=True)) for found in file.parsed.defects], None, self._max_chars)
+        defects = [dict(zip(keys, found, strict=True)) for found in file.parsed.defects]
+        # As with grove's own verb, the command line exits with 1 when there are defects.
+        return ToolResult(fitted(defects, None, self._max_chars), empty=bool(defects))
 
     async def _file_of(self, text: str) -> tuple[File, Id]:
         errors = []

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain
 
-from anyio import to_thread
+from anyio import CancelScope, current_effective_deadline, to_thread
 
 from grepmux.api import BadInput, CodeIndex, ParsedFile, Query, Repo, Services, Source, printable
 from grepmux_symbols.grove.replies import Gathered, Item
 from grepmux_symbols.limits import to_json
 
-_BATCH = 32
+_BATCH = 16
+_SECONDS_TO_REPLY = 0.5
 _TYPE_DECLARATIONS = (".d.ts", ".d.cts", ".d.mts")
 
 
@@ -107,20 +108,22 @@ class Places:
     async def gather(
         self, walk: Walk, items_of: Callable[[File], Iterable[Item]], max_chars: int, *, references: bool = False
     ) -> Gathered:
-        """Each file's items. It reads a few files at a time, and stops once there are more than a reply can hold."""
+        """Each file's items. It reads a few files at a time, until the reply is full or the call's deadline is near."""
         gathered = Gathered([], len(walk.files), list(walk.unparsed))
         size = 0
-        while gathered.files_not_read and size <= max_chars:
-            waiting = walk.files[-gathered.files_not_read :][:_BATCH]
-            repo = waiting[0][0]
-            paths = [path for holder, path in waiting if holder is repo]
-            files = await self.load(repo, paths, references=references)
-            lost = sorted({*filter(self.index(repo).language_for, paths)} - {file.path for file in files})
-            gathered.not_parsed += [f"{self.shown(repo, path)} is binary, unreadable or too large" for path in lost]
-            items = await to_thread.run_sync(list, chain.from_iterable(map(items_of, files)))
-            gathered.items += items
-            gathered.files_not_read -= len(paths)
-            size += len(to_json(items[:max_chars]))
+        with CancelScope(deadline=current_effective_deadline() - _SECONDS_TO_REPLY) as scope:
+            while gathered.files_not_read and size <= max_chars:
+                done = len(walk.files) - gathered.files_not_read
+                repo = walk.files[done][0]
+                paths = [path for holder, path in walk.files[done : done + _BATCH] if holder is repo]
+                files = await self.load(repo, paths, references=references)
+                items = await to_thread.run_sync(list, chain.from_iterable(map(items_of, files)))
+                lost = sorted({*filter(self.index(repo).language_for, paths)} - {file.path for file in files})
+                gathered.not_parsed += [f"{self.shown(repo, path)} is binary, unreadable or unfit" for path in lost]
+                gathered.items += items
+                gathered.files_not_read -= len(paths)
+                size += len(to_json(items[:max_chars]))
+        gathered.is_late = scope.cancelled_caught
         return gathered
 
     async def _locate(self, name: str, argument: str) -> tuple[Repo, str]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from anyio import to_thread
 
-from grepmux.api import BadInput, Binding, Definition, Query, Services, ToolResult, printable
+from grepmux.api import BadInput, Binding, Definition, Mode, Query, Services, ToolResult, printable
 from grepmux_symbols.grove.modules import module_files
 from grepmux_symbols.grove.places import File, Places
 from grepmux_symbols.grove.replies import Gathered, Item, reply
@@ -49,7 +49,8 @@ class Resolver:
         def definitions_of(file: File) -> list[Item]:
             return [symbol(file, found) for found in named(file.parsed.definitions, name)]
 
-        walk = await self._places.walk(folder, Query(max(last_name(name).split(), key=len)))
+        word = max(last_name(name).split(), key=len)
+        walk = await self._places.walk(folder, Query(word, Mode.SYMBOL if word.isidentifier() else Mode.LITERAL))
         return await self._places.gather(walk, definitions_of, self._max_chars)
 
     async def _at(self, position: str, folder: str) -> tuple[str, Gathered]:

@@ -19,29 +19,26 @@ def fingerprint(languages: Sequence[Language]) -> str:
     files = sorted(Path(__file__).parent.glob("*.py"))
     for language in languages:
         facts = language.name, language.extensions, language.grammar, language.file_names, language.claims
-        digest.update(repr((facts, language.preprocessed, language.hidden_decorators)).encode())
+        digest.update(repr((facts, language.preprocessor, language.hidden_decorators, len(language.queries))).encode())
         files += language.queries
-    for file in files:
-        with suppress(OSError):
-            digest.update(Path(file).read_bytes())
+    for file in dict.fromkeys(files):
+        with suppress(OSError), open(file, "rb", buffering=0) as stream:
+            digest.update(stream.read())
     packages = {"tree_sitter", *(language.grammar.partition(":")[0].partition(".")[0] for language in languages)}
-    digest.update(repr(sorted(_versions(packages))).encode())
+    digest.update(repr(list(_versions(packages))).encode())
     return digest.hexdigest()[:16]
 
 
 def _versions(packages: set[str]) -> Iterator[str]:
     # importlib.metadata would take longer than the search that waits for this.
-    listings: dict[Path, list[str]] = {}
-    for package in packages:
+    records: dict[str, str] = {}
+    for package in sorted(packages):
         with suppress(ImportError, OSError, ValueError):
-            spec = find_spec(package)
-            if spec is None or spec.origin is None:
-                continue
-            home = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
-            if home.parent not in listings:
-                listings[home.parent] = [name for name in os.listdir(home.parent) if name.endswith(".dist-info")]
-            if records := [name for name in listings[home.parent] if name.lower().startswith(f"{package}-")]:
-                yield from records
-            else:
-                files = filter(Path.is_file, home.iterdir()) if home.is_dir() else [home]
-                yield from (f"{package}/{file.name}:{file.stat().st_size}" for file in files)
+            if package not in records and (spec := find_spec(package)) and spec.origin:
+                home = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+                names = (name for name in os.listdir(home.parent) if name.endswith(".dist-info"))
+                records = {name.partition("-")[0].lower(): name for name in names} | records
+                if package not in records:
+                    files = filter(Path.is_file, home.iterdir()) if home.is_dir() else [home]
+                    records[package] = repr(sorted((file.name, file.stat().st_size) for file in files))
+        yield records.get(package, "")

@@ -33,7 +33,7 @@ class Grammar:
 
     def parse(self, text: str) -> ParsedFile:
         source = SourceText(text)
-        code, macros = preprocess(source.data) if self._language.preprocessed else (source.data, [])
+        code, macros = preprocess(source.data, self._language.preprocessor)
         code, decorators = hide(self._language.hidden_decorators, code)
         parser, budget = tree_sitter.Parser(self._syntax), Budget(len(code))
         root = budget.parse(parser, code)
@@ -52,8 +52,7 @@ class Grammar:
     def bindings(self, text: str) -> Sequence[Binding]:
         if not self._language.bindings:
             return ()
-        data = SourceText(text).data
-        code = preprocess(data)[0] if self._language.preprocessed else data
+        code, _ = preprocess(SourceText(text).data, self._language.preprocessor)
         query, budget = self._bindings_query, Budget(len(code))
         matches = budget.matches(query, budget.parse(tree_sitter.Parser(self._syntax), code))
         return find_bindings([captures for _, captures in matches], len(code))

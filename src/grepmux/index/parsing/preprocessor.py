@@ -5,6 +5,7 @@ Text is only ever overwritten with spaces, so every offset in the result holds f
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from grepmux.index.parsing.macros import macro_uses
 from grepmux.index.parsing.marks import Candidate
@@ -27,8 +28,32 @@ class _Conditional:
     branches: list[tuple[int, int]] = field(default_factory=list)
 
 
-def preprocess(data: bytes) -> tuple[bytes, list[Candidate]]:
+def preprocess(data: bytes, preprocessor: str | None) -> tuple[bytes, list[Candidate]]:
     """The code that the grammar should see, and the macros that it defines."""
+    if preprocessor == "c":
+        return _without_directives(data)
+    return _with_all_branches(data) if preprocessor and b"#el" in data else data, []
+
+
+def _with_all_branches(data: bytes) -> bytes:
+    """C#'s grammar reads one branch of an `#if` and skips the rest. Where each holds whole members, show it all."""
+    code, bare = bytearray(data), _COMMENT_OR_STRING.sub(_hollowed, data)
+    conditionals: list[list[re.Match[bytes]]] = []
+    for directive in _DIRECTIVE.finditer(bare):
+        if directive[2] == b"if":
+            conditionals.append([directive])
+        elif conditionals and directive[2] in (b"elif", b"else", b"endif"):
+            conditionals[-1].append(directive)
+            if directive[2] == b"endif":
+                lines = conditionals.pop()
+                branches = [bare[first.end() : second.start()].strip() for first, second in pairwise(lines)]
+                if all(_is_whole(branch) and branch[:1] not in b"{;=" for branch in branches):
+                    for line in lines:
+                        code[line.start() : line.end()] = data[line.start() : line.end()].translate(_SPACES)
+    return bytes(code)
+
+
+def _without_directives(data: bytes) -> tuple[bytes, list[Candidate]]:
     code = bytearray(data)
     bare = bytearray(_COMMENT_OR_STRING.sub(_hollowed, data))
     macros: list[Candidate] = []

@@ -151,8 +151,10 @@ class Recovery:
         node = self._root.named_descendant_for_byte_range(start, start + 1)
         if node is None or node.start_byte >= self._starts[row] or node.has_error or not _QUOTED.search(node.type):
             return False
-        # Text that the parser skipped may be labelled as a string's content, though no string is around it.
-        return not (node.type.endswith("content") and node.parent and node.parent.is_error)
+        # After an error the parser may read code as a string's content, up to the next quote that it meets.
+        quote = self._code[max(0, node.start_byte - 2) : node.start_byte]
+        is_doubtful = (node.parent and node.parent.is_error) or (quote.endswith(b'"') and quote != b'""')
+        return not (node.type.endswith("content") and is_doubtful)
 
 
 def _is_in_error(node: tree_sitter.Node | None) -> bool:
