@@ -52,6 +52,11 @@ def options_of(entry: Mapping[str, Any]) -> tuple[list[str], str | None, list[st
     return roots, config, others
 
 
+def root_exists(root: str) -> bool:
+    """One that the client fills in is taken on trust."""
+    return "$" in root or os.path.isdir(os.path.expanduser(root))
+
+
 def command_keys(
     client: Client, old: Mapping[str, Any], roots: Sequence[str], config: Path | None = None
 ) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def _add_entry(plan: Plan, options: Options, client: Client, own: Found, variabl
 
 def _roots(plan: Plan, options: Options, client: Client, existing: list[str], own: Found) -> list[str]:
     """Those that were named, else the project and what the entry has; then the old servers' allowed folders."""
-    still_there = [root for root in existing if "$" in root or os.path.isdir(os.path.expanduser(root))]
+    still_there = list(filter(entry.root_exists, existing))
     if options.roots:
         roots = list(map(str, options.roots))
     elif client.project and options.scope == "user":

@@ -3,6 +3,7 @@
 A file that nobody else has edited goes back to its very bytes. From any other, only grepmux's parts are taken out.
 """
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from grepmux.setup.options import Options
 from grepmux.setup.plan import LeftAlone, Plan, short
 from grepmux.setup.record import Record
 from grepmux.setup.servers import ServerList, command_of
+
+# opencode adds a `$schema` to each file of its own that it reads.
+_EMPTY = re.compile(r'\s*(?:\{\s*(?:"\$schema":\s*"[^"]*",?\s*)?\}\s*)?')
 
 
 def plan_removal(options: Options, record: Record) -> Plan:
@@ -85,5 +89,5 @@ def _restore_or_keep(plan: Plan, record: Record, path: Path) -> None:
 
 
 def _delete_if_empty(plan: Plan, record: Record, path: Path) -> None:
-    if record.made(path) and (plan.text(path) or "").strip() in ("", "{}"):
+    if record.made(path) and _EMPTY.fullmatch(plan.text(path) or ""):
         plan.write(path, None)
