@@ -1,0 +1,1 @@
+"""Vectors, for questions that share no word with their answers."""

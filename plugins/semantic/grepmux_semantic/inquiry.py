@@ -1,0 +1,176 @@
+"""One question, from the indexes to a page of hits."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+import anyio
+from anyio import to_thread
+
+from grepmux.api import GrepmuxError, Hit, Snapshot, split_lines
+from grepmux_semantic.embedding.embedder import CHANGED_MODEL, Vectors
+from grepmux_semantic.embedding.matrix import Likeness
+from grepmux_semantic.embedding.provider import Provider
+from grepmux_semantic.lexical.corpus import Entry
+from grepmux_semantic.lexical.record import Detail
+from grepmux_semantic.project import Project, within_deadline
+from grepmux_semantic.ranking.candidates import Scope, choose
+from grepmux_semantic.ranking.pool import Pool
+from grepmux_semantic.ranking.question import Question
+from grepmux_semantic.ranking.ranker import Ranking
+
+_VECTORS_SECONDS = 3.0
+_QUESTION_SECONDS = 3.0
+_WITH_RIVALS = 3
+"""Only the first few files may show a second definition."""
+
+
+@dataclass
+class Answer:
+    hits: list[Hit] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    lines: list[Sequence[str]] = field(default_factory=list)
+    """Each hit's file."""
+    more: bool = False
+    with_vectors: bool = False
+    searched: int = 0
+    behind: int = 0
+    """Files that the index has yet to take in."""
+    progress: str = ""
+    left_out: Counter[str] = field(default_factory=Counter)
+    remarks: list[str] = field(default_factory=list)
+
+
+class Inquiry:
+    def __init__(self, text: str, projects: Sequence[Project], provider: Provider | None) -> None:
+        self._question = Question.read(text)
+        self._projects, self._provider = projects, provider
+        self._answer = Answer()
+
+    async def answer(
+        self,
+        keeps: Callable[[str], bool],
+        limit: int,
+        served: Collection[tuple[str, str]] = (),
+        *,
+        by_words: bool = True,
+    ) -> Answer:
+        """The best `limit` files but those that earlier pages have `served`."""
+        snapshots = await self._snapshots()
+        vector = await self._vector() if self._provider is not None else None
+        # From here on the corpora are fixed, whatever the background does.
+        stale = [self._account(project, one, keeps) for project, one in zip(self._projects, snapshots, strict=True)]
+        scopes = [Scope(one.words.corpus, one.words.history, self._likeness(one, vector)) for one in self._projects]
+        self._answer.with_vectors = any(scope.likeness for scope in scopes)
+        ranking = await self._rank(scopes, lambda scope, path: path not in stale[scope] and keeps(path))
+        if ranking is not None:
+            files = ranking.pool.candidates.files
+            order = ranking.order(by_words=by_words)
+            order = [row for row in order if (self._name(files[row[0]].scope), files[row[0]].path) not in served]
+            self._answer.more = len(order) > limit
+            await self._present(ranking, order[:limit], first_page=not served)
+        return self._answer
+
+    async def _snapshots(self) -> list[Snapshot]:
+        found: dict[Project, Snapshot] = {}
+
+        async def take(project: Project) -> None:
+            found[project] = await project.current()
+
+        async with anyio.create_task_group() as tasks:
+            for project in self._projects:
+                tasks.start_soon(take, project)
+        return [found[project] for project in self._projects]
+
+    def _name(self, scope: int) -> str:
+        return self._projects[scope].repo.name
+
+    def _account(self, project: Project, snapshot: Snapshot, keeps: Callable[[str], bool]) -> set[str]:
+        answer, behind = self._answer, project.words.behind(snapshot)
+        total = len(snapshot.digests) + len(snapshot.pending)
+        if lacking := sum(path in snapshot.digests or path in snapshot.pending for path in behind):
+            answer.behind += lacking
+            done = min(total - 1, max(total - lacking, project.words.analysed if lacking > total / 2 else 0))
+            answer.progress = f"{done:,} of {total:,} files"
+        answer.searched += total - lacking
+        answer.left_out.update(why for path, why in snapshot.left_out.items() if why != "binary" and keeps(path))
+        return behind
+
+    async def _vector(self) -> Vectors | None:
+        assert self._provider is not None
+        indexes = [project.vectors for project in self._projects if project.vectors and not project.words.is_busy]
+        if not indexes or not self._question.words:
+            return None
+        asked = self._provider.question(self._question.text)
+        vector, trouble = None, ""
+        with anyio.move_on_after(within_deadline(_QUESTION_SECONDS + _VECTORS_SECONDS)):
+            for index in indexes:
+                index.start()
+            for index in indexes:
+                await index.settle(within_deadline(_VECTORS_SECONDS))
+            if any(index.summaries.matrix for index in indexes):
+                trouble = f"{self._provider.embedder.model} is slow to answer"
+                with anyio.move_on_after(_QUESTION_SECONDS):
+                    try:
+                        vector, trouble = await asked.result(), ""
+                    except GrepmuxError as error:
+                        trouble = str(error)
+        unfinished = [index for index in indexes if not index.is_level]
+        if unfinished and not trouble:
+            trouble = self._provider.trouble or next((index.trouble for index in unfinished if index.trouble), "")
+        if trouble:
+            self._answer.remarks.append(f"{'some' if vector is not None else 'no'} embeddings: {trouble}")
+        elif unfinished:
+            done, wanted, tier = unfinished[0].progress
+            self._answer.remarks.append(f"still embedding {tier}, {done:,} of {wanted:,} files")
+        return vector
+
+    def _likeness(self, project: Project, vector: Vectors | None) -> Likeness | None:
+        if vector is None or project.vectors is None:
+            return None
+        summaries, chunks = project.vectors.summaries.matrix, project.vectors.chunks.matrix
+        if summaries is None or not summaries.size:
+            return None
+        if any(matrix and matrix.size and matrix.width != len(vector) for matrix in (summaries, chunks)):
+            self._answer.remarks.append(f"no embeddings: {CHANGED_MODEL}")
+            return None
+        return Likeness(vector, summaries, chunks if chunks and chunks.size else None)
+
+    async def _rank(self, scopes: Sequence[Scope], keeps: Callable[[int, str], bool]) -> Ranking | None:
+        if not self._question.words or not scopes:
+            return None
+        candidates = await to_thread.run_sync(choose, self._question, scopes, keeps)
+        details: dict[tuple[int, str], Detail] = {}
+        for scope, project in enumerate(self._projects):
+            entries = [Entry(file.path, file.key) for file in candidates.files if file.scope == scope]
+            details |= {(scope, path): one for path, one in (await project.words.records.details(entries)).items()}
+        if len(details) < len(candidates.files):
+            # Edited in the last moment, and gone from the store as well.
+            lost = {(file.scope, file.path) for file in candidates.files} - details.keys()
+            return await self._rank(scopes, lambda scope, path: (scope, path) not in lost and keeps(scope, path))
+        if not details:
+            return None
+        ordered = [details[file.scope, file.path] for file in candidates.files]
+        return await to_thread.run_sync(lambda: Ranking(Pool(self._question, candidates, ordered), scopes))
+
+    async def _present(self, ranking: Ranking, order: Sequence[tuple[int, float]], *, first_page: bool) -> None:
+        files, answer, texts = ranking.pool.candidates.files, self._answer, {}
+        for scope, project in enumerate(self._projects):
+            own = {files[file].path: file for file, _ in order if files[file].scope == scope}
+            for path, (digest, text) in (await project.words.index.texts(list(own)) if own else {}).items():
+                if project.words.records.key_for(digest) == files[own[path]].key:
+                    texts[own[path]] = text
+                else:
+                    answer.behind += 1
+                    answer.progress = answer.progress or "a file has just changed"
+
+        def add_hits() -> None:
+            for place, (file, score) in enumerate(order):
+                if file in texts:
+                    lines = split_lines(texts[file])
+                    spans = ranking.spans.of(file, lines, rivals=first_page and place < _WITH_RIVALS) if lines else ()
+                    answer.hits.append(Hit(self._name(files[file].scope), files[file].path, spans))
+                    answer.scores.append(score)
+                    answer.lines.append(lines)
+
+        await to_thread.run_sync(add_hits)

@@ -1,0 +1,1 @@
+"""The word index: what each file says, and where."""

@@ -1,0 +1,75 @@
+"""Text to terms, the same way for code and for questions.
+
+A term is the hash of a stem. An identifier gives a term for each of its parts and one for the parts run together, so
+that `thread_pool`, `ThreadPool`, `threadpool` and "thread pool" all meet.
+"""
+
+import re
+import threading
+from enum import IntEnum
+from functools import lru_cache
+from zlib import crc32
+
+import Stemmer
+
+WORD = re.compile(r"\w+")
+
+_LONGEST_WORD = 80
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_PART = re.compile(rf"[A-Z]{{2,}}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z{_UNSPACED}]+|\d+|[{_UNSPACED}]+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+# A stemmer must not be shared between threads.
+_THREAD = threading.local()
+
+
+class Field(IntEnum):
+    """Where a term stands. One index holds them all: a term is salted with its field."""
+
+    TEXT = 0
+    NAME = 0x9E3779B9
+    """A part of a definition's name."""
+    DEFINES = 0x85EBCA6B
+    """A definition's whole name, folded but not stemmed."""
+    PATH = 0xC2B2AE35
+
+
+def parts_of(word: str) -> list[str]:
+    """`HTTPServer2_name` as `http`, `server`, `2`, `name`. Scripts without spaces give overlapping pairs."""
+    parts = [part.lower() for part in _PART.findall(word)]
+    if word.isascii():
+        return parts
+    return [piece for part in parts for piece in (_pairs(part) if _IS_UNSPACED(part) else [part])]
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(max(1, len(run) - 1))]
+
+
+def stem(part: str) -> str:
+    if not hasattr(_THREAD, "stemmer"):
+        _THREAD.stemmer = Stemmer.Stemmer("english", 0)
+    return str(_THREAD.stemmer.stemWord(part))
+
+
+def hashed(text: str) -> int:
+    return crc32(text.encode("utf-8", "replace"))
+
+
+@lru_cache(maxsize=1 << 14)
+def term_of(part: str) -> int:
+    return hashed(stem(part))
+
+
+def terms_of(word: str) -> tuple[int, ...]:
+    """The terms of the parts of a word, then that of the whole if it has several."""
+    if len(word) > _LONGEST_WORD and word.isascii():
+        return ()
+    parts = parts_of(word)
+    if len(parts) < 2 or _IS_UNSPACED(parts[0]):
+        return tuple(map(term_of, parts))
+    return (*(term_of(part) for part in parts if len(part) > 1), hashed(stem("".join(parts))))
+
+
+def folded(name: str) -> str:
+    """A name without its case and separators."""
+    return "".join(WORD.findall(name)).replace("_", "").lower()

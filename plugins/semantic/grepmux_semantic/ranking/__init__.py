@@ -1,0 +1,1 @@
+"""From a question to the best files, and the best lines in each."""

@@ -1,0 +1,151 @@
+"""The first pass: a cheap score over every file picks the few that are worth a close look."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grepmux.api import Category
+from grepmux_semantic.embedding.matrix import Likeness
+from grepmux_semantic.lexical.corpus import Corpus
+from grepmux_semantic.lexical.history import History
+from grepmux_semantic.lexical.words import Field
+from grepmux_semantic.ranking.question import Question
+
+Floats: TypeAlias = NDArray[np.floating]
+
+BY_WORDS = 80
+BY_VECTORS = 30
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One repository, as one question sees it."""
+
+    corpus: Corpus
+    history: History
+    likeness: Likeness | None = None
+
+
+class Candidate(NamedTuple):
+    scope: int
+    slot: int
+    path: str
+    key: int
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Rows are `files`; columns are the question's words."""
+
+    files: Sequence[Candidate]
+    by_words: NDArray[np.bool_]
+    """Whether the file has any of the words, in its text or its path."""
+    rarity: Floats
+    """Of each word among all the files: its inverse document frequency."""
+    name_rarity: Floats
+    in_text: Floats
+    in_names: Floats
+    lengths: Floats
+    """Relative to the average file."""
+    categories: NDArray[np.uint8]
+    total: int
+
+
+def saturated(counts: Floats, lengths: Floats, k: float = 1.2, b: float = 0.75) -> Floats:
+    """BM25's curve, scaled to end at 1."""
+    return counts / (counts + k * (1 - b + b * lengths))
+
+
+def choose(question: Question, scopes: Sequence[Scope], keeps: Callable[[int, str], bool]) -> Candidates:
+    corpora = [scope.corpus for scope in scopes]
+    starts = np.cumsum([0, *(len(corpus.entries) for corpus in corpora)])
+    alive = np.concatenate([corpus.alive for corpus in corpora])
+    lengths = np.concatenate([corpus.lengths for corpus in corpora]).astype(np.float64)
+    lengths /= max(1.0, lengths[alive].sum() / max(1, alive.sum()))
+    categories = np.concatenate([corpus.categories for corpus in corpora])
+    total = int(alive.sum())
+
+    def look_up(terms: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+        found = [corpus.postings(terms) for corpus in corpora]
+        which, slots, counts = zip(*found, strict=True)
+        slots = tuple(some + start for some, start in zip(slots, starts, strict=False))
+        return np.concatenate(which), np.concatenate(slots), np.concatenate(counts).astype(np.float64)
+
+    terms, words, strengths = question.forms
+    width = len(question.words)
+    fields = {}
+    for field in (Field.TEXT, Field.NAME, Field.PATH):
+        which, slots, counts = look_up(terms ^ np.uint32(field))
+        fields[field] = words[which], slots, counts * strengths[which]
+        if field is Field.TEXT:
+            files_by_form = np.bincount(which, minlength=len(terms))
+    spread = np.zeros(width)
+    np.maximum.at(spread, words, files_by_form * strengths)
+    rarity = _rarity(spread, total)
+    shares = rarity * [word.weight or 0.3 * bool(seen) for word, seen in zip(question.words, spread, strict=True)]
+    shares /= max(shares.sum(), 1e-9)
+
+    scores = np.zeros(len(alive))
+    for field, (word, slots, counts) in fields.items():
+        strength = counts if field is Field.PATH else saturated(counts, lengths[slots], b=0.4)
+        weight = 0.5 if field is Field.NAME else 1.0
+        scores += np.bincount(slots, weight * shares[word] * strength, len(alive))
+    which, slots, _ = look_up(question.name_terms ^ np.uint32(Field.DEFINES))
+    definers = np.bincount(which, minlength=len(question.names))
+    name_rarity = _rarity(definers.astype(np.float64), total) / np.log(2 * total + 2)
+    sure = np.array([name.sure for name in question.names], np.bool_)
+    scores += np.bincount(slots, (name_rarity * sure)[which], len(alive))
+    wanted = np.isin(categories, [Category.SOURCE, *question.asks_for])
+
+    def candidate(position: int) -> Candidate:
+        scope = int(np.searchsorted(starts, position, "right")) - 1
+        slot = position - int(starts[scope])
+        return Candidate(scope, slot, *corpora[scope].entries[slot])
+
+    chosen = _best(scores * np.where(wanted, 1.0, 0.6), BY_WORDS, candidate, keeps)
+    if any(scope.likeness for scope in scopes):
+        near = [one.likeness.roughly(one.corpus) if one.likeness else np.zeros(len(one.corpus.alive)) for one in scopes]
+        chosen |= _best(np.concatenate(near) * np.where(wanted, 1.0, 0.8), BY_VECTORS, candidate, keeps)
+    positions = sorted(chosen, key=lambda position: (chosen[position].scope, chosen[position].path))
+    rows = np.full(len(alive), -1)
+    rows[positions] = np.arange(len(positions))
+
+    def table(field: Field) -> Floats:
+        word, slots, counts = fields[field]
+        kept = rows[slots] >= 0
+        cells = np.bincount(rows[slots[kept]] * width + word[kept], counts[kept], len(positions) * width)
+        return cells.astype(np.float64).reshape(len(positions), width)
+
+    return Candidates(
+        [chosen[position] for position in positions],
+        scores[positions] > 0,
+        np.where(spread > 0, rarity, 0),
+        name_rarity,
+        table(Field.TEXT),
+        table(Field.NAME),
+        lengths[positions],
+        categories[positions],
+        total,
+    )
+
+
+def _rarity(files: Floats, total: int) -> Floats:
+    return np.asarray(np.log(1 + (total - files + 0.5) / (files + 0.5)))
+
+
+def _best(
+    scores: Floats, most: int, candidate: Callable[[int], Candidate], keeps: Callable[[int, str], bool]
+) -> dict[int, Candidate]:
+    """The kept files with the highest scores above zero. Ties at the cut go by path, never by slot."""
+    scores = scores.round(9)
+    scored = np.flatnonzero(scores > 0)
+    best: list[tuple[float, str, Candidate, int]] = []
+    for position in scored[np.argsort(-scores[scored])].tolist():
+        if len(best) >= most and -scores[position] > best[-1][0]:
+            break
+        if keeps((one := candidate(position)).scope, one.path):
+            best.append((-scores[position], one.path, one, position))
+    return {position: one for *_, one, position in sorted(best)[:most]}

@@ -1,0 +1,105 @@
+"""How well a file's name and folders fit a question."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grepmux_semantic.lexical.words import WORD, folded, parts_of, stem, term_of
+from grepmux_semantic.ranking.candidates import Floats
+from grepmux_semantic.ranking.pool import Pool
+from grepmux_semantic.ranking.question import Question
+
+# Such a file stands for its folder.
+_ENTRY_POINTS = frozenset({"index", "mod", "init", "lib", "main"})
+
+
+class Place(NamedTuple):
+    """A path as words."""
+
+    title: tuple[str, ...]
+    whole: str
+    folders: tuple[str, ...]
+    entry_point: bool
+
+
+@lru_cache(maxsize=1 << 12)
+def place_of(path: str) -> Place:
+    *folders, name = path.split("/")
+    title = name.rpartition(".")[0] or name
+    entry_point = folded(title) in _ENTRY_POINTS and bool(folders)
+    if entry_point:
+        title = folders.pop()
+    return Place(_parts(title), folded(title), _parts(" ".join(folders[-3:])), entry_point)
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    return tuple(part for word in WORD.findall(text) for part in parts_of(word))
+
+
+class _Fits(dict[str, Floats]):
+    """For a part of a path, how well it stands for each of the question's words."""
+
+    def __init__(self, question: Question) -> None:
+        self._words = question.words
+
+    def __missing__(self, part: str) -> Floats:
+        own = stem(part)
+        fits = np.zeros(len(self._words))
+        for position, word in enumerate(self._words):
+            if own == word.stem:
+                fits[position] = 1.0
+            elif own in word.relatives:
+                fits[position] = 0.8
+            elif word.joined or min(len(own), len(word.stem)) < 3:
+                continue
+            elif word.text.startswith(own) or part.startswith(word.stem):
+                fits[position] = 0.6 if min(len(own), len(word.stem)) > 3 else 0.4
+            elif len(word.stem) > 3 and word.stem in part:
+                fits[position] = 0.4
+        self[part] = fits
+        return fits
+
+
+def path_signals(pool: Pool) -> dict[str, Floats]:
+    question = pool.question
+    places = [place_of(file.path) for file in pool.candidates.files]
+    fits = _Fits(question)
+
+    def held(texts: list[tuple[str, ...]]) -> tuple[Floats, Floats]:
+        """For each file, how well its parts hold each word, and the share of them that some word stands for."""
+        rows = np.repeat(np.arange(pool.size), [len(parts) for parts in texts])
+        each = np.array([fits[part] for parts in texts for part in parts]).reshape(len(rows), len(question.words))
+        best = np.zeros((pool.size, len(question.words)))
+        np.maximum.at(best, rows, each)
+        return best, np.bincount(rows, each.max(1, initial=0), pool.size) / [max(1, len(parts)) for parts in texts]
+
+    in_title, covered = held([place.title for place in places])
+    as_whole, _ = held([(place.whole,) if len(place.title) > 1 else () for place in places])
+    in_folders, _ = held([place.folders for place in places])
+    in_title = np.maximum(in_title, (as_whole == 1) * ~pool.single)
+    covered = np.maximum(covered, (as_whole == 1).any(1))
+    early = pool.weights * pool.single * 0.7 ** np.arange(len(question.words))
+    beside = np.maximum(in_folders - in_title, 0)
+    names = {folded(name.text) for name in question.names if name.sure}
+    written = {word.text for word in question.words}
+    parts = np.array([max(1, len(place.title)) for place in places])
+    return {
+        "title": in_title @ pool.shares,
+        "title_covered": in_title @ pool.shares * covered,
+        # A question tends to name its subject first.
+        "title_early": in_title @ early * covered,
+        "title_is_name": np.array([place.whole in names for place in places], np.float64),
+        "title_as_written": np.array([place.whole in written for place in places], np.float64),
+        "title_one_word": (parts == 1) * covered,
+        "title_short": -np.log(parts),
+        "folder": beside @ pool.shares,
+        "folder_apart": (beside * pool.weights * (1 - (in_folders > 0).mean(0))).max(1, initial=0),
+    }
+
+
+def title_terms(paths: Sequence[str]) -> NDArray[np.uint32]:
+    """The terms by which other files would mention these."""
+    return np.array([term_of(place_of(path).whole) for path in paths], np.uint32)

@@ -1,0 +1,98 @@
+"""A question, read into the words and names to look for."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grepmux.api import Category
+from grepmux_semantic.lexical.words import WORD, folded, hashed, parts_of, stem
+from grepmux_semantic.ranking.english import STOP_WORDS, fillers, relatives
+
+MOST_WORDS = 40
+"""Later words of a longer question are left to the embedder."""
+
+_LONGEST = 2000
+_RELATIVE = 0.5
+_FILLER = 0.35
+_QUALIFIED_NAME = re.compile(r"[\s`$@]*\w+(?:(?:\.|::|#|\\|->|/|:)\$?\w+)*[!?]?(?:\(\))?[\s`]*")
+_ASKS_FOR = {
+    Category.TEST: r"\b(?:tests|tested|fixtures?|(?:unit|integration|regression) test|test (?:case|for|that|of))\b"
+    r"|^\W*(?:which|what|the) test\b|\btest_",
+    Category.DOCS: r"\b(?:docs|documented|readme|guide|tutorial|examples?|changelog|release notes)\b(?<!for example)"
+    r"|\bdocumentation (?:for|on|about|of)\b",
+    Category.GENERATED: r"\b(?:vendored|minified|lockfile)\b",
+}
+
+
+class Word(NamedTuple):
+    text: str
+    stem: str
+    relatives: tuple[str, ...]
+    weight: float
+    joined: bool
+    """It is several words run together: an identifier of the question, or two neighbours that may be one in code."""
+
+
+class Name(NamedTuple):
+    """A word that may be the name of a definition."""
+
+    text: str
+    sure: bool
+    """It is written as code, not as an English word."""
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    words: tuple[Word, ...]
+    names: tuple[Name, ...]
+    is_name: bool
+    """All of it is one name, perhaps with its qualifiers."""
+    asks_for: frozenset[Category]
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        text = text[:_LONGEST].strip()
+        found = list(WORD.finditer(text))
+        is_name = bool(_QUALIFIED_NAME.fullmatch(text))
+        parts = [part for match in found for part in parts_of(match[0])]
+        meant = [part for part in parts if part not in STOP_WORDS and (len(part) > 1 or not part.isascii())] or parts
+        wholes = [folded(match[0]) for match in found if len(parts_of(match[0])) > 1 and match[0].isascii()]
+        pairs = [first + second for first, second in pairwise(parts) if first in meant or second in meant]
+        words: dict[str, Word] = {}
+        for part in meant[:MOST_WORDS]:
+            own = stem(part)
+            words.setdefault(own, Word(part, own, tuple(relatives(part)), _FILLER if own in fillers() else 1, False))
+        for whole in [*wholes, *pairs][:MOST_WORDS]:
+            words.setdefault(stem(whole), Word(whole, stem(whole), (), float(whole in wholes), True))
+        names = [Name(match[0], is_name or _written_as_code(match)) for match in (found[-1:] if is_name else found)]
+        names = [name for name in dict.fromkeys(names) if name.sure or name.text.lower() not in STOP_WORDS]
+        asked = frozenset(kind for kind, pattern in _ASKS_FOR.items() if re.search(pattern, text.lower()))
+        return cls(text, tuple(words.values()), tuple(names[:MOST_WORDS]), is_name, asked)
+
+    @cached_property
+    def forms(self) -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.float64]]:
+        """Each term to look up, the word that it stands for, and how well it does."""
+        rows = [
+            (hashed(form), position, 1.0 if form == word.stem else _RELATIVE)
+            for position, word in enumerate(self.words)
+            for form in (word.stem, *word.relatives)
+        ]
+        terms, words, strengths = zip(*rows, strict=True) if rows else ((), (), ())
+        return np.array(terms, np.uint32), np.array(words, np.intp), np.array(strengths, np.float64)
+
+    @cached_property
+    def name_terms(self) -> NDArray[np.uint32]:
+        return np.array([hashed(folded(name.text)) for name in self.names], np.uint32)
+
+
+def _written_as_code(found: re.Match[str]) -> bool:
+    word, before, after = found[0], found.string[: found.start()], found.string[found.end() :]
+    if re.search(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|_", word) or after.startswith(("(", "`")):
+        return True
+    return before.endswith((".", "::", "#", "->")) and not re.match(r"\.\w|::", after)

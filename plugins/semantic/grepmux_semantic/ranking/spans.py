@@ -1,0 +1,137 @@
+"""Within a file that ranks well: the definition to lead with, and its lines that matter."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grepmux.api import Role, Span
+from grepmux_semantic.lexical.record import LineKind, Rank
+from grepmux_semantic.ranking.candidates import Floats
+from grepmux_semantic.ranking.meaning import Meaning
+from grepmux_semantic.ranking.pool import Pool
+
+_MOST_LINES = 60
+_FEWEST_SHOWN, _MOST_SHOWN = 3, 6
+_RIVAL = 0.92
+"""A second definition is shown only if it scores this much of the first."""
+_NEAR_WEIGHT = 3.0
+# What bearing a name of the question is worth, by the definition's `Rank`.
+_NAMESAKE = np.array([0.6, 0.8, 0.9, 1.0])
+
+
+class Spans:
+    def __init__(self, pool: Pool, meaning: Meaning | None) -> None:
+        self._pool = pool
+        self._by_name = self._definition_scores()
+        by_name = np.zeros(len(pool.chunks))
+        np.maximum.at(by_name, pool.definition_chunk, self._by_name)
+        owners = pool.definition_of(pool.chunk_file, pool.chunks["definition"])
+        defined = pool.chunks["definition"] >= 0
+        # The later chunks of a long function share in its name.
+        by_name[defined] = np.maximum(by_name[defined], 0.5 * np.minimum(self._by_name[owners[defined]], 0.5))
+        tests = pool.line_kinds[pool.line_starts[pool.chunk_file] + pool.chunks["last"]] == LineKind.TEST
+        self._scores = pool.chunk_scores / (pool.chunk_scores.max() + 1e-9) + by_name + 0.25 * defined - 0.5 * tests
+        if meaning is not None:
+            self._scores += _NEAR_WEIGHT * meaning.chunks
+
+    def of(self, file: int, lines: Sequence[str], *, rivals: bool) -> tuple[Span, ...]:
+        """`lines` is the very text that the file's record was made from."""
+        first, last = self._pool.chunk_starts[file : file + 2]
+        best, *others = (first + np.argsort(-self._scores[first:last], kind="stable")[:2]).tolist()
+        spans = [self._span(file, best, lines)]
+        if rivals and others and self._scores[others[0]] >= _RIVAL * self._scores[best] > 1:
+            rival = self._span(file, others[0], lines)
+            if rival.end < spans[0].start or rival.start > spans[0].end:
+                spans.append(rival)
+        return tuple(spans)
+
+    def _definition_scores(self) -> Floats:
+        pool, question = self._pool, self._pool.question
+        scores = np.zeros(len(pool.definitions))
+        which, asked, covered = pool.named
+        scores[which] = asked * (0.3 + 0.7 * covered) * _NAMESAKE[pool.definitions["rank"][which]]
+        scores *= 0.6 / max(scores.max(initial=0), 0.3)
+        rows = pool.definitions[pool.defined]
+        sure = np.array([name.sure for name in question.names], np.bool_)[pool.defined_name]
+        # Of a forward declaration and the real thing, the longer.
+        worth = _NAMESAKE[rows["rank"]] * (1 + pool.spelled_alike) + 0.1 * np.log1p(rows["last"] - rows["line"])
+        if not question.is_name:
+            # In a sentence a type is mostly the setting, and the answer one of its members.
+            worth *= np.where(rows["rank"] == Rank.TYPE, 0.1, 0.25)
+        np.add.at(scores, pool.defined, sure * worth * (5 if question.is_name else 1))
+        return scores
+
+    def _span(self, file: int, chunk: int, lines: Sequence[str]) -> Span:
+        pool, detail = self._pool, self._pool.details[file]
+        first, last, _, definition = pool.chunks[chunk].item()
+        last = min(last, len(lines))
+        names, kinds, symbols = detail.labels
+        symbol, kind, start, end = symbols[chunk - pool.chunk_starts[file]], None, first, last
+        offset = pool.definition_starts[file]
+        within = np.flatnonzero(pool.definition_chunk[offset : pool.definition_starts[file + 1]] == chunk)
+        if len(within):
+            definition = self._leading(file, within.tolist(), definition)
+        if definition >= 0:
+            symbol, kind = names[definition], kinds[definition]
+            line, stop = detail.definitions[definition].item()[:2]
+            if first <= line <= last:
+                start, end = line, min(stop, len(lines))
+                # Its comment belongs to it; its neighbours in the chunk do not.
+                first, last = line, min(last, stop)
+                while first > pool.chunks["first"][chunk] and _introduces(
+                    lines[first - 2], detail.line_kinds[first - 1]
+                ):
+                    first -= 1
+        shown = self._shown(file, start, range(max(first, start - _MOST_LINES // 2), last + 1), lines)
+        start = min(shown)
+        end = min(max(end, *shown), start + _MOST_LINES - 1)
+        excerpt = tuple((number, lines[number - 1]) for number in sorted(shown) if number <= end)
+        return Span(start, end, lines[start - 1], Role.CHUNK, symbol, kind, excerpt)
+
+    def _leading(self, file: int, within: Sequence[int], own: int) -> int:
+        """Of the definitions that start in a chunk, and the chunk's own, the one that answers best."""
+        pool, rows = self._pool, self._pool.details[file].definitions
+        lines, words, strengths = self._hits(file)
+
+        def score(definition: int) -> float:
+            line, last, _, rank, _ = rows[definition].item()
+            inside = (lines >= line) & (lines <= last)
+            counts = np.bincount(words[inside], strengths[inside], len(pool.shares))
+            held = float(np.minimum(counts, 1) @ pool.shares) * (0.8 if rank in (Rank.TYPE, Rank.VALUE) else 1)
+            return held + float(self._by_name[pool.definition_starts[file] + definition]) + 0.1 * (definition == own)
+
+        best_named = sorted(within, key=lambda one: -self._by_name[pool.definition_starts[file] + one])[:8]
+        return max(dict.fromkeys([own, *best_named] if own >= 0 else best_named), key=score)
+
+    def _hits(self, file: int) -> tuple[np.ndarray, np.ndarray, Floats]:
+        pool = self._pool
+        own = slice(*np.searchsorted(pool.hit_file, [file, file + 1]))
+        return pool.hit_line[own] - pool.line_starts[file], pool.hit_word[own], pool.hit_strength[own]
+
+    def _shown(self, file: int, head: int, among: range, lines: Sequence[str]) -> set[int]:
+        """The head, then the lines that add most words that are not shown yet, then what follows the head."""
+        numbers, words, strengths = self._hits(file)
+        inside = (numbers >= among.start) & (numbers < among.stop)
+        held: dict[int, dict[int, float]] = {}
+        for number, word, strength in zip(*(one[inside].tolist() for one in (numbers, words, strengths)), strict=True):
+            held.setdefault(number, {})[word] = strength
+        filled = [number for number in among if number >= head and any(map(str.isalnum, lines[number - 1]))]
+        shown, worth = [filled[0] if filled else head], self._pool.shares.tolist()
+        while True:
+            for word in held.pop(shown[-1], ()):
+                worth[word] *= 0.4
+            gains = {number: sum(worth[word] * part for word, part in one.items()) for number, one in held.items()}
+            best = max(sorted(gains), key=gains.__getitem__, default=None)
+            if (
+                best is None
+                or len(shown) == _MOST_SHOWN
+                or gains[best] < (0.1 if len(shown) >= _FEWEST_SHOWN else 0.01)
+            ):
+                break
+            shown.append(best)
+        following = [number for number in filled if number not in shown]
+        return {*shown, *following[: max(0, _FEWEST_SHOWN - len(shown))]}
+
+
+def _introduces(line: str, kind: int) -> bool:
+    return kind == LineKind.COMMENT or line.lstrip().startswith(("@", "#[", "["))

@@ -1,0 +1,1 @@
+"""Child processes for the work that would hold the gateway's interpreter lock."""
