@@ -1,5 +1,6 @@
 """Asks the backends at once, and folds their pages into one set of results and one account of what happened."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import anyio
 
-from grepmux.api import BadInput, GrepmuxError, Hit, LineSource, Mode, Page, Repo, State, gather
+from grepmux.api import BadInput, GrepmuxError, Hit, LineSource, Mode, Page, Repo, State, current_call, gather
 from grepmux.host.running import Outcome, Report
 from grepmux.router.identity import Identities
 from grepmux.router.keywords import rank_by_keywords
@@ -56,7 +57,7 @@ class FanOut:
         self.feeds += [feed for feed in feeds if feed not in self.feeds]
 
         async def ask(feed: Feed) -> Outcome[Page]:
-            return await feed.running.attempt(lambda: _checked_page(feed), since=since)
+            return await feed.running.attempt(lambda: _checked_page(feed), since=since, seconds=_seconds_for(feed))
 
         pages = []
         for feed, outcome in zip(feeds, await gather(ask, feeds), strict=True):
@@ -162,6 +163,13 @@ class FanOut:
                 file.score = max(file.score, weight / (_RANK_OFFSET + self._ranks[feed] + rank))
                 file.chunks = file.chunks or ((chunk,) if chunk else ())
         self._ranks.update(feed for feed, _, _ in found)
+
+
+def _seconds_for(feed: Feed) -> float:
+    """A command cannot ask again once an index is ready, so it waits for the index."""
+    backend = feed.running.backend
+    needs_index = not backend.remote and backend.modes <= {Mode.SYMBOL, Mode.SEMANTIC}
+    return math.inf if needs_index and current_call().transport == "cli" else feed.running.deadline
 
 
 def _is_plain(feed: Feed) -> bool:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from grepmux.gateway import Gateway
 
 _MAX_TARGET = 4096
+_MAX_MARKS = 24
+_SYMBOL = re.compile(r"(?:#|::)(\s*\S.*)")
 _LINES = re.compile(r"(?::|#L)(\d{1,12})(?:(?::\d+)?:?|\s*([-–,])\s*L?(\d{0,12}))", re.ASCII)
 
 
@@ -51,16 +53,14 @@ class Target:
 def readings_of(text: str) -> Iterator[tuple[str, Part]]:
     """The ways to split `text` into a file and a part, starting with the whole as a file's name."""
     yield text, Part()
-    for position in [found.start() for found in re.finditer("[:#]", text)][-8:]:
+    marks = [found.start() for found in re.finditer("[:#]", text)][-_MAX_MARKS:]
+    for position in marks:
         if lines := _LINES.fullmatch(text, position):
             first, last = int(lines[1]), int(lines[3]) if lines[3] else None
             yield text[:position], Part(first, last) if lines[2] else Part(around=first)
-    for mark in ("#", "::"):
-        file, found, symbol = text.rpartition(mark) if mark == "#" and "##" not in text else text.partition(mark)
-        if found and symbol.strip() and not _LINES.fullmatch(mark + symbol):
-            yield file, Part(symbol=symbol.strip())
-            if "#" in file:
-                yield text.partition("#")[0], Part(symbol=text.partition("#")[2])
+    for position in marks:
+        if symbol := _SYMBOL.fullmatch(text, position):
+            yield text[:position], Part(symbol=symbol[1].strip())
 
 
 async def resolve_target(
@@ -85,7 +85,7 @@ async def resolve_target(
             return found
     if scope.gaps and not scope.local and not scope.remote:
         raise Unavailable("; ".join(map(str, scope.gaps)))
-    file, part = [*readings_of(text)][-1] if "#" in text or "::" in text else [*readings_of(text)][:2][-1]
+    file, part = [*readings_of(text)][:2][-1]
     path = file.replace("\\", "/").removeprefix("./")
     if not os.path.isabs(path) and (remote := await _find_remote(gateway, scope, path, part)):
         return remote
@@ -154,9 +154,7 @@ def definitions_named(parsed: ParsedFile, symbol: str, path: str) -> list[Defini
     found = found or [d for d in parsed.definitions if d.name == name and is_qualified(query, d.qualified, path)]
     if found:
         return found
-    names = [definition.qualified for definition in parsed.definitions]
-    near = [d.qualified for d in parsed.definitions if d.name == name] or get_close_matches(
-        symbol[:200], names, cutoff=0.5
-    )
+    close = get_close_matches(name[:200], {definition.name for definition in parsed.definitions})
+    near = [d.qualified for short in close for d in parsed.definitions if d.name == short]
     advice = f"Did you mean {', '.join(near[:3])}?" if near else "Use list with outline=true to see what it defines."
     raise NotFound(f"{printable(path)} defines no '{symbol[:200]}'. {advice}")
