@@ -72,10 +72,10 @@ class Checkouts:
     def provided(self) -> list[Repo]:
         found: dict[str, Repo] = {}
         for store in self._all_stores():
-            for key, entry in store.manifest.entries().items():
+            for entry in store.manifest.entries().values():
                 # The folder may be shared with a backend for another host, or the allow-list may have changed.
                 with suppress(GrepmuxError):
-                    if remote_named(entry.repo, self._settings).folder == entry.folder and store.find(key):
+                    if remote_named(entry.repo, self._settings).folder == entry.folder and store.has(entry):
                         found[entry.name] = _repo(store, entry)
         return list(found.values())
 
@@ -177,7 +177,9 @@ class Checkouts:
                 return commit
         # Calls for several refs that arrive together share one fetch.
         if not asked_at <= fetched_at(mirror.git_dir) <= math.ceil(time.time()):
-            await mirror.fetch()
+            # `history` needs the old contents, which no fetch brings into a clone that was made without them.
+            incomplete = mirror.is_blobless and not self._settings.blobless
+            await (mirror.clone(blobless=False) if incomplete else mirror.fetch())
         commit = await mirror.commit_of(ref) or await mirror.fetch_by_name(ref)
         if commit is None:
             raise await mirror.unknown(ref)

@@ -39,6 +39,10 @@ class Mirror:
     def __init__(self, git: Git, git_dir: Path, remote: Remote) -> None:
         self._git, self.git_dir, self._remote = git, git_dir, remote
 
+    @property
+    def is_blobless(self) -> bool:
+        return any(self.git_dir.glob("objects/pack/*.promisor"))
+
     async def clone(self, *, blobless: bool) -> None:
         draft = draft_beside(self.git_dir)
         options = ["--no-local", *(["--filter=blob:none"] if blobless else [])]

@@ -18,6 +18,7 @@ from grepmux.api import (
 from grepmux_checkout.checkouts import Checkouts
 from grepmux_checkout.opencode import Opencode
 from grepmux_checkout.progress import reporting
+from grepmux_checkout.remotes import remote_named
 from grepmux_checkout.settings import CheckoutSettings
 
 _DESCRIPTION = (
@@ -45,6 +46,7 @@ def ask_codebase(settings: CheckoutSettings, services: Services, checkouts: Chec
         branch = arguments.get("branch", "").strip()
         if ref and branch and ref != branch:
             raise BadInput("repo and branch name different refs. Give only one of them.")
+        remote_named(name, settings)  # A bad name is refused even where opencode is missing.
         if missing := opencode.missing():
             raise GrepmuxError(missing)
         async with reporting(settings.timeout) as status:

@@ -25,7 +25,7 @@ class CheckoutSettings:
     keep_days: float = setting("`grepmux prune` removes what was not used for this many days.", 30.0)
     fetch_timeout: float = setting("Seconds that one clone or fetch may take.", 900.0)
     blobless: bool = setting(
-        "Clone without the contents of old files. Quicker for huge repositories, but `history` must then fetch them.",
+        "Clone without old files' contents. Quicker for huge repositories, but `history` then has commits only.",
         False,
     )
     manifest_dir: Path | None = setting(

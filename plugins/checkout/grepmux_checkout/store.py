@@ -46,7 +46,10 @@ class Store:
     def find(self, key: Key) -> Entry | None:
         """The entry, if its files are still there."""
         entry = self.manifest.entries().get(key)
-        return entry if entry and os.path.isdir(self.tree(entry)) else None
+        return entry if entry and self.has(entry) else None
+
+    def has(self, entry: Entry) -> bool:
+        return os.path.isdir(self.tree(entry))
 
     @asynccontextmanager
     async def changing(self, folder: str) -> AsyncIterator[None]:
