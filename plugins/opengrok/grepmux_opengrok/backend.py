@@ -73,7 +73,7 @@ class OpenGrokBackend(Backend):
         site = await self._catalog.site(max_age=0)
         facts, problems = [f"{f'OpenGrok {site.version}'.strip()} at {self._client.url}"], []
         if site.projects is None:
-            problems.append("It does not list its projects, so repo cannot name them. Set default_projects or token.")
+            problems.append(str(self._catalog.unlisted()))
         else:
             facts.append(f"{len(site.projects) or 'no'} project{'s' * (len(site.projects) != 1)}")
         try:

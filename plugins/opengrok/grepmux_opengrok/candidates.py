@@ -1,6 +1,7 @@
 """Runs the queries that grepmux itself writes, round the ways in which a server fails at them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from grepmux.api import ReplyTooLarge, Unsupported
@@ -21,12 +22,16 @@ class Window:
     """Why it may lack files."""
 
 
-async def fetch_window(client: Client, scope: Scope, fields: Mapping[str, str], start: int, count: int) -> Window:
+async def fetch_window(
+    client: Client, scope: Scope, fields: Mapping[str, str], start: int, count: int, lined: int | None = None
+) -> Window:
+    """`count` files from the offset `start`. Lines are wanted for only the first `lined`: they are most of the cost."""
+    lined = min(lined or count, count)
     try:
-        results = await _named_files(client, scope, fields, start, count)
+        results = await _named_files(client, scope, fields, start, count, lined)
     except Rejected:
         try:
-            results = await _named_files(client, scope, _as_regexes(fields), start, count)
+            results = await _named_files(client, scope, _as_regexes(fields), start, count, lined)
         except Rejected as error:
             raise Unsupported(f"{error} Search for a shorter or simpler text.") from None
     missing = ""
@@ -37,18 +42,23 @@ async def fetch_window(client: Client, scope: Scope, fields: Mapping[str, str], 
     return Window(results, start + count < results.total, missing)
 
 
-async def _named_files(client: Client, scope: Scope, fields: Mapping[str, str], start: int, count: int) -> Results:
-    try:
-        results = await client.search(fields, scope.sent, start, count)
-        if _unnamed(results, start, count) <= 0:
-            return results
-        shown = results.files
-    except ReplyTooLarge:
-        shown = {}
-    # The server looks for no lines of a boosted query, so it neither sends huge ones nor drops a file over them.
+async def _named_files(
+    client: Client, scope: Scope, fields: Mapping[str, str], start: int, count: int, lined: int
+) -> Results:
+    # The server looks for no lines of a boosted query: it reads no file, sends no huge line and drops no file over one.
     boosted = {name: f"({text})^2" if text and name != "path" else text for name, text in fields.items()}
-    results = await client.search(boosted, scope.sent, start, count)
-    return Results(results.total, {**results.files, **shown})
+    try:
+        first = await client.search(fields, scope.sent, start, lined)
+    except ReplyTooLarge:
+        return await client.search(boosted, scope.sent, start, count)
+    if _unnamed(first, start, count) <= 0:
+        return first
+    with suppress(Rejected):
+        names = await client.search(boosted, scope.sent, start, count)
+        if names.total == first.total:
+            return Results(first.total, {**names.files, **first.files})
+    # The two answers are not of the same files, as when the index has just changed.
+    return await client.search(fields, scope.sent, start, count)
 
 
 def _unnamed(results: Results, start: int, count: int) -> int:

@@ -1,13 +1,13 @@
 """Which projects a server has. It answers "no results" for a project that it lacks, so every name is checked here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
 import anyio
 
-from grepmux.api import BadInput, NotFound, Project, Unavailable, did_you_mean
+from grepmux.api import BadInput, NotFound, Project, ReplyTooLarge, Unavailable, Unsupported, did_you_mean
 from grepmux_opengrok.client import Client
 from grepmux_opengrok.markup import Site, front_page
 from grepmux_opengrok.pathquery import phrase
@@ -58,8 +58,10 @@ class Catalog:
     async def site(self, max_age: float = _FRESH_SECONDS) -> Site:
         async with self._lock:
             if anyio.current_time() - self._asked_at >= max_age:
-                self._site = await self._ask()
-                self._asked_at = anyio.current_time()
+                site = await self._ask()
+                if site.projects == ():
+                    await self._require_files()
+                self._site, self._asked_at = site, anyio.current_time()
             return self._site
 
     async def projects(self) -> list[Project]:
@@ -67,8 +69,20 @@ class Catalog:
         if listed == ():
             return [Project(self._backend_name)]
         # A misspelt default stays in, so that a search reports it instead of quietly covering less.
-        names = sorted({*(listed or ()), *self._confirmed, *self.defaults})
+        names = sorted({*(self._confirmed if listed is None else listed), *self.defaults})
+        if not names:
+            raise self.unlisted()
         return [Project(name, default=not self.defaults or name in self.defaults) for name in names]
+
+    def confirm(self, names: Iterable[str]) -> None:
+        """Note the projects of some hits, so that those can be read even if the server lists none."""
+        self._confirmed.update(names)
+
+    def unlisted(self) -> Unsupported:
+        return Unsupported(
+            f"OpenGrok lists its projects neither on its front page nor by its API. {self._client.token_advice()} "
+            "Or name them in default_projects."
+        )
 
     async def scope(self, names: Sequence[str], *, strict: bool = False) -> Scope:
         """The known projects among `names`; none means all. Raises if none is known or, if `strict`, any is not."""
@@ -103,7 +117,7 @@ class Catalog:
 
     async def _ask(self) -> Site:
         # The front page comes first: it needs no token, and unlike the API it omits projects that we may not search.
-        with suppress(Unavailable):
+        with suppress(Unavailable, ReplyTooLarge):
             reply = await self._client.get("/", allow=_ANY_FAILURE)
             if site := front_page(reply.body.decode("utf-8", "replace")):
                 return site
@@ -113,6 +127,14 @@ class Catalog:
             if isinstance(names, list):
                 return Site(tuple(sorted(map(str, names))))
         return Site()
+
+    async def _require_files(self) -> None:
+        """A server that hides all of its projects from us looks just like one that has none."""
+        if not (await self._client.search({"path": "/.*/"}, (), 0, 1)).total:
+            raise Unavailable(
+                f"{self._client.url} shows no projects and no files. Set credentials that may see them, or wait for "
+                "its indexer."
+            )
 
     async def _exists(self, name: str, listed: Sequence[str] | None) -> bool:
         if listed is not None:

@@ -20,7 +20,8 @@ class Site:
 def plain_line(marked: str) -> str:
     """A hit's text. Tags go before entities are decoded, or source code that holds `<b>` would lose it."""
     text = html.unescape(re.sub("</?b>|^<html>", "", marked))
-    return text.removesuffix("\r")
+    # The server sends only the first half of an emoji, which no reply could be encoded with.
+    return re.sub("[\ud800-\udfff]", "\ufffd", text).removesuffix("\r")
 
 
 def front_page(page: str) -> Site | None:

@@ -8,6 +8,9 @@ from grepmux.api import Mode, Query, SearchRequest, Unsupported
 from grepmux_opengrok.pathquery import EVERY_FILE, path_query
 from grepmux_opengrok.superset import containing, full_query, name_query
 
+FEW_FILES = 32
+"""What one page reads."""
+
 _MAX_KEYWORDS = 8
 _MAX_KEYWORD_LENGTH = 24
 
@@ -15,21 +18,35 @@ _MAX_KEYWORD_LENGTH = 24
 @dataclass(frozen=True, slots=True)
 class Step:
     fields: Mapping[str, str]
+    window: int | None = None
+    """How many files to ask for at once, where that should be few."""
+    once: bool = False
+    """Only its first window is wanted: a later step finds the same files."""
     scans: bool = False
     """It asks for every file in scope, because the query rules none out."""
+
+    @property
+    def defines(self) -> bool:
+        """Whether its lines are those on which ctags found the name defined."""
+        return "def" in self.fields
 
 
 def plan(request: SearchRequest) -> list[Step]:
     query, path = request.query, path_query(request.paths, request.language)
     if query.mode is Mode.KEYWORDS:
-        return [Step({"full": text, "path": path}) for text in _keyword_queries(query)]
+        # A window's files come in no order, so only a small one keeps to the best.
+        return [Step({"full": text, "path": path}, FEW_FILES) for text in _keyword_queries(query)]
     full = full_query(query)
-    by_text = Step({"full": full, "path": path}) if full else Step({"path": path or EVERY_FILE}, scans=True)
+    by_text = [Step({"full": full, "path": path}) if full else Step({"path": path or EVERY_FILE}, scans=True)]
+    if full and '"' in full and not request.language and (words := full_query(query, phrases=False)):
+        # Manual pages are indexed without most punctuation, so a phrase misses them.
+        by_text.append(Step({"full": words, "path": path, "type": "troff OR mandoc"}))
+    defined = Step({"def": name_query(query), "path": path}, FEW_FILES, once=query.mode is not Mode.SYMBOL)
     if query.mode is not Mode.SYMBOL:
-        return [by_text]
+        # Without this, a name's definition could lie on any page.
+        return [defined, *by_text] if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{2,99}", query.text) else by_text
     # Definitions are asked for in any case, to tell them from references. Uses in code come before mere mentions.
-    defined, used = (Step({field: name_query(query), "path": path}) for field in ("def", "symbol"))
-    return [defined, used, by_text] if query.references else [defined]
+    return [defined, Step({"symbol": name_query(query), "path": path}), *by_text] if query.references else [defined]
 
 
 def _keyword_queries(query: Query) -> list[str]:

@@ -30,12 +30,13 @@ from grepmux.api import (
 from grepmux_opengrok.candidates import fetch_window
 from grepmux_opengrok.catalog import Catalog, Scope
 from grepmux_opengrok.client import Client, Line
-from grepmux_opengrok.plan import Step, plan
+from grepmux_opengrok.plan import FEW_FILES, Step, plan
 from grepmux_opengrok.spans import placed, spans_of
 
 # Old servers load every matching document for each request, so a few large windows cost them less than many small.
-_WINDOW = 200
-_FILES_A_PAGE = 32
+_WINDOW = 1000
+_LINED_FILES = 12
+_DELETED = "deleted since indexing"
 
 
 class _Candidate(NamedTuple):
@@ -89,12 +90,12 @@ class Searcher:
         steps, place = await anyio.to_thread.run_sync(plan, request), _Place.of(token)
         # Several steps may share a page, but only one window of each, so that no page takes long.
         for step in range(place.step, len(steps)):
-            if place.step == step and len(place.pending) < _FILES_A_PAGE:
+            if place.step == step and len(place.pending) < FEW_FILES:
                 problems.append(await self._refill(request, scope, steps, place))
-        if request.query.mode is Mode.KEYWORDS and len(place.seen) >= _FILES_A_PAGE:
+        if request.query.mode is Mode.KEYWORDS and len(place.seen) >= FEW_FILES:
             batch, place = place.pending, _Place(step=len(steps))
         else:
-            batch, place.pending = place.pending[:_FILES_A_PAGE], place.pending[_FILES_A_PAGE:]
+            batch, place.pending = place.pending[:FEW_FILES], place.pending[FEW_FILES:]
         tally = await self._verify(request.query, batch)
         problems.append(_unread(batch, tally))
         hits = [
@@ -102,6 +103,7 @@ class Searcher:
             for key, _, _ in batch
             if tally.spans.get(key) and (where := scope.split(key))
         ]
+        self._catalog.confirm(hit.repo for hit in hits)
         detail = " ".join(dict.fromkeys(filter(None, problems)))
         following = place.token() if place.pending or place.step < len(steps) else None
         return Page(hits, following, State.PARTIAL if detail else State.OK, detail, skipped=dict(tally.skipped))
@@ -117,10 +119,10 @@ class Searcher:
 
     async def _refill(self, request: SearchRequest, scope: Scope, steps: Sequence[Step], place: _Place) -> str:
         """Move on by one window of candidates. Returns why it may lack some."""
-        step, ranked = steps[place.step], request.query.mode is Mode.KEYWORDS
-        # A window's files come in no order, so a ranked search takes whole windows, and small ones.
-        count = _FILES_A_PAGE if ranked else _WINDOW
-        window = await fetch_window(self._client, scope, step.fields, place.start, count)
+        step = steps[place.step]
+        count = step.window or _WINDOW
+        lined = None if step.defines else _LINED_FILES
+        window = await fetch_window(self._client, scope, step.fields, place.start, count, lined)
         if step.scans and window.results.total > self._max_scan_files:
             raise Unsupported(
                 f"OpenGrok looks up words, and a match of this query need not hold one. Add a word, or narrow the "
@@ -134,7 +136,7 @@ class Searcher:
             lambda: [_candidate(request.query, key, window.results.files[key], step) for key in fresh],
             abandon_on_cancel=True,
         )
-        if window.more:
+        if window.more and not step.once:
             place.start += count
         else:
             place.step, place.start = place.step + 1, 0
@@ -162,7 +164,7 @@ class Searcher:
         except GrepmuxError as error:
             # The server reads lines from its disk, so a file that has some is still there.
             if isinstance(error, NotFound) and not lines:
-                tally.skipped["deleted since indexing"] += 1
+                tally.skipped[_DELETED] += 1
                 return
             shown = {line.number: Span(line.number, line.number, line.text) for line in lines if line.number}
             tally.spans[key] = placed(query, list(shown.values()), ParsedFile(None), tagged)
@@ -180,12 +182,13 @@ class Searcher:
 
 def _candidate(query: Query, key: str, lines: Sequence[Line], step: Step) -> _Candidate:
     matching = [line for line in lines if line.number and query.find(line.text) is not None]
-    return _Candidate(key, matching, "def" in step.fields)
+    return _Candidate(key, matching, step.defines)
 
 
 def _unread(batch: Sequence[_Candidate], tally: _Tally) -> str:
     keys = [candidate.key for candidate in batch if candidate.key in tally.unread]
     if not keys:
-        return ""
+        all_gone = tally.skipped[_DELETED] == len(batch) > 1
+        return "The files that the index names cannot be read: it is stale, or /raw is closed." if all_gone else ""
     others = f" and {len(keys) - 1} more files" if len(keys) > 1 else ""
     return f"Lines may be missing: {printable(keys[0])}{others} could not be read. {tally.unread[keys[0]]}"

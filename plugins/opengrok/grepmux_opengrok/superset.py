@@ -21,13 +21,15 @@ _RUN = re.compile(r"(?:\w|(?<![^\d])\.(?![^\d]))+")
 _ALWAYS_INDEXED = re.compile(r"[\w@$%^&+=?.:-]")
 
 
-def full_query(query: Query) -> str | None:
+def full_query(query: Query, *, phrases: bool = True) -> str | None:
     """The query for the `full` field; None if no file can be ruled out."""
     if query.mode is Mode.REGEX:
         fragments = of_regex(query.text)
     else:
         edge = BREAK if query.mode is Mode.SYMBOL else ""
         fragments = [edge + of_literal(query.text) + edge]
+    if not phrases:
+        fragments = [re.sub(rf"[^\w{GAP}]", BREAK, fragment) for fragment in fragments]
     branches = [_clauses(fragment) for fragment in fragments]
     if not all(branches):
         return None

@@ -10,7 +10,6 @@ from grepmux.api import (
     PathFilter,
     Tool,
     ToolResult,
-    Unsupported,
     clip,
     decode,
     is_binary,
@@ -157,8 +156,7 @@ class NativeTools:
     async def _list_projects(self, arguments: dict[str, Any]) -> str:
         listed = (await self._catalog.site(max_age=0)).projects
         if listed is None:
-            advice = self._client.token_advice()
-            raise Unsupported(f"OpenGrok shows its projects neither on its front page nor by its API. {advice}")
+            raise self._catalog.unlisted()
         if not listed:
             return "This server has no projects: every search covers all of its files."
         names = self._fitting([name + " (default)" * (name in self._catalog.defaults) for name in listed])

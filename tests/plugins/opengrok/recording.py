@@ -25,6 +25,7 @@ _FULL = [
     ),
     *("(parseconfig)^2", "(load_config OR (a b))", "retries:3", "0xFF", '"1.5"', '"1.2.3"', "*οδο*", "größe"),
     *("after_feed", "last_line", "latin_fn", "wide_word", "odd_name", "parseConfig(", "a OR", "src/net", "/[/"),
+    *("lift_off", '"open_shop(now)"'),
 ]
 _PATHS = ['"src/net"', "src/net", "src/*", "*.py", '". py"', '".py"', "test_*", ".gitignore", "/shop/src/", "*lien*"]
 _SEARCHES = [
@@ -34,6 +35,7 @@ _SEARCHES = [
     {"symbol": "parseConfig", "type": "python"},
     {"full": "parseConfig", "def": "", "type": "python"},
     {"full": "parseConfig", "type": "cpp"},
+    {"full": "open_shop now", "type": "troff OR mandoc"},
     {"full": "parseConfig", "projects": "nope"},
     {"full": "parseConfig", "start": 50},
     {"hist": "*etry*"},

@@ -35,6 +35,8 @@ PROJECTS = {
         "odd/greek.txt": "words: ΟΔΟΣ größe 東京タワー\n",
         "odd/a b#c%20;d?.txt": "odd_name\n",
         "odd/-dash: é.txt": "odd_name\n",
+        "odd/emoji.txt": "🚀 lift_off\n",
+        "odd/shop.1": ".TH SHOP 1\n.SH NAME\n see open_shop(now) here\n",
         "odd/logo.png": b"\x89PNG\r\n\x1a\n\0\0odd_name",
     },
     "tools": {

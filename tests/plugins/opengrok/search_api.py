@@ -30,13 +30,15 @@ class Document:
         wide = self.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = self.data.decode("utf-16" if wide else "utf-8", "replace")
         kind = "file" if "\0" in text else TYPES.get(self.key.rpartition(".")[2], "plain")
-        code = "" if kind in ("file", "plain") else text
+        kind = "troff" if text.startswith(".TH") else kind
+        code = "" if kind in ("file", "plain", "troff") else text
+        words = lucene.LINE_TOKEN.findall(text.lower()) if kind == "troff" else lucene.tokens("full", text)
         for number, line in enumerate(code.split("\n"), 1):
             if found := _DEFINITION.search(line):
                 self.definitions.append((found[2], number, "class" if found[1] == "class" else "function"))
                 self.definitions += [(name, number, "argument") for name in re.findall(r"\w+", found[3] or "")]
         self.fields = {
-            "full": [] if kind == "file" else lucene.tokens("full", text),
+            "full": [] if kind == "file" else words,
             "defs": [name for name, _, _ in self.definitions],
             "refs": re.findall(r"[A-Za-z_]\w*", re.sub(r"(?:#|//).*|\"[^\"\n]*\"", "", code)),
             "path": lucene.tokens("path", self.key),
@@ -110,7 +112,9 @@ def _marked(text, start, end, spans):
         if first >= start:
             pieces += [html.escape(text[start:first], False), "<b>", html.escape(text[first:last], False), "</b>"]
             start = last
-    return "".join([*pieces, html.escape(text[start:end], False)])
+    line = "".join([*pieces, html.escape(text[start:end], False)])
+    # Only the first half of a surrogate pair is sent.
+    return re.sub("[\U00010000-\U0010ffff]", lambda char: chr(0xD7C0 + (ord(char[0]) >> 10)), line)
 
 
 def _defined(document, leaves):

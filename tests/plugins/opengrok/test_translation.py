@@ -71,7 +71,7 @@ def test_no_line_that_holds_a_text_is_ruled_out(either_index, mode):
         start = rng.randrange(len(line))
         text = line[start : start + rng.randint(1, 14)]
         query = Query(text, mode) if rng.random() < 0.5 else Query(text.swapcase(), mode, case_sensitive=False)
-        if (sent := full_query(query)) and query.find(line) is not None:
+        if (sent := full_query(query, phrases=rng.random() < 0.8)) and query.find(line) is not None:
             checked += 1
             assert is_candidate("full", sent, line), (query, line, sent)
     assert checked > 500
