@@ -7,7 +7,8 @@ from grepmux.api import ConfigError, setting
 
 @dataclass(frozen=True)
 class HttpSettings:
-    token: str | None = setting(
+    # Not `str | None`: an empty variable would then read as no token at all, and the service would start unguarded.
+    token: str = setting(
         "Clients must send it as `Authorization: Bearer <token>`. Without one, only loopback is served.",
         None,
         secret=True,

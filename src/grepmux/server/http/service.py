@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 
 from grepmux.config.http import HttpSettings
 from grepmux.server.http.address import Address
-from grepmux.server.http.admission import Admission
+from grepmux.server.http.admission import SESSION_HEADER, Admission
 from grepmux.server.http.guard import Guard, allowed_origins, check_exposure
 from grepmux.server.http.metrics import Metrics
 from grepmux.server.http.refusals import refusal
@@ -57,7 +57,9 @@ def _routes(mcp: ASGIApp, address: Address, settings: HttpSettings, metrics: Met
     not_found = refusal(404, "Nothing is served at this path. The MCP endpoint is /mcp.")
     guarded: ASGIApp = Guard(Router(routes, redirect_slashes=False, default=not_found), address, settings, metrics)
     if origins := allowed_origins(settings):
-        guarded = CORSMiddleware(guarded, origins, allow_methods=["GET", "POST"], allow_headers=["*"])
+        guarded = CORSMiddleware(
+            guarded, origins, allow_methods=["GET", "POST"], allow_headers=["*"], expose_headers=[SESSION_HEADER]
+        )
     return Router([Route("/healthz", _health)], redirect_slashes=False, default=guarded)
 
 
