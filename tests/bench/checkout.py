@@ -15,7 +15,7 @@ from tests.bench.harness import print_heading, print_row, server, source_tree, s
 from tests.support.trees import git, git_repo
 
 _GOAL = 1.1
-_ROUNDS = 41
+_ROUNDS = 151
 _SEARCHES = {
     "rare name": {"query": "getaddrinfo"},
     "common word": {"query": "return", "mode": "literal"},

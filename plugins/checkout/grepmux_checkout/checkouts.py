@@ -27,6 +27,7 @@ from grepmux_checkout.store import DAY, Store, age_of
 # How long a call waits for a refresh before it uses the old copy, which leaves most of its deadline for the search.
 _REFRESH_PATIENCE = 3.0
 _USE_RECORDED_EVERY = 3600
+_FAILURE_KEPT = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Checkouts:
         self.folder = (settings.dir or services.cache_dir / "repos").expanduser().absolute()
         self._stores: list[Store] = []
         self._spare: tempfile.TemporaryDirectory[str] | None = None
-        # A fetch stays here until a caller has seen its end, or a slow failure would look like an endless clone.
+        # A failed fetch stays here until a caller has seen it, or a slow failure would look like an endless clone.
         self._fetches: dict[Key, _Fetch] = {}
 
     async def provide(self, name: str, ref: str | None, *, patient: bool) -> Repo:
@@ -56,7 +57,9 @@ class Checkouts:
             await self._record_use(store, entry)
             return _repo(store, replace(entry, repo=name))
         fetch = self._fetches.get(key)
-        if fetch is None or (fetch.job.done and time.time() - fetch.started > self._settings.fetch_timeout + 600):
+        if fetch is None or (
+            fetch.job.done and time.time() - fetch.started > self._settings.fetch_timeout + _FAILURE_KEPT
+        ):
             job = self._jobs.start((self, key), partial(self._update, remote, ref, time.time()))
             fetch = self._fetches[key] = _Fetch(job, time.time())
         try:
@@ -122,7 +125,9 @@ class Checkouts:
 
     async def _update(self, remote: Remote, ref: str | None, asked_at: float) -> Repo:
         try:
-            return await self._update_somewhere(remote, ref, asked_at)
+            repo = await self._update_somewhere(remote, ref, asked_at)
+            self._fetches.pop((remote.folder, ref), None)
+            return repo
         except (GitFailed, OSError) as error:
             cause = f"cannot write: {error.strerror or error}" if isinstance(error, OSError) else str(error)
             store, entry = self._find((remote.folder, ref))

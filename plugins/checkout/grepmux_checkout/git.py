@@ -18,6 +18,7 @@ _NO_PROMPT = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
 }
+_FILLER = r"Please make sure you have the correct access rights\s+and the repository exists\."
 _OVERRIDES = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
@@ -67,5 +68,5 @@ class Git:
             return os.fsdecode(done.stdout)
         if full := re.search(r"(?m)^(?!remote).*(No space left on device|Disk quota exceeded)", done.stderr):
             raise OSError(errno.ENOSPC, full[1])
-        said = " ".join(without_credentials(done.stderr).split())[-600:].rstrip(".")
+        said = " ".join(re.sub(_FILLER, "", without_credentials(done.stderr)).split())[-600:].rstrip(".")
         raise GitFailed(f"git said: {said}" if said else f"git ended with status {done.returncode}")
