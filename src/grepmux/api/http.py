@@ -97,9 +97,10 @@ class HttpService:
 
         Redirects are followed within the server's origin alone, so credentials go nowhere else.
         """
+        client = await self._connected()
+        # Only now, so that the thread which made the client has paid for the import.
         import httpx
 
-        client = await self._connected()
         # ASCII only, because a file name that is not UTF-8 cannot be encoded otherwise.
         content = None if json_body is None else json.dumps(json_body).encode()
         headers = {} if content is None else {"Content-Type": "application/json"}

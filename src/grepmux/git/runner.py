@@ -27,7 +27,6 @@ DIFF_OPTIONS = (
     "--full-index",
     "--relative",
     "--find-renames",
-    f"-O{os.devnull}",
 )
 """Diffs that run no program and look the same under any configuration."""
 
@@ -35,6 +34,7 @@ _SETTINGS = {
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "core.quotePath": "true",
+    "diff.orderFile": os.devnull,
     "diff.suppressBlankEmpty": "false",
     "i18n.logOutputEncoding": "UTF-8",
     "log.follow": "false",
