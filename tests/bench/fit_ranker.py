@@ -51,7 +51,7 @@ BOUNDS = {
     "aside": (0.5, np.inf),
     "asked_for": (1.0, 1.0),
     "defines": (0.7, np.inf),
-    "defines_the_name": (8.0, np.inf),
+    "defines_the_name": (12.0, np.inf),
     "chunk_holds_all": (1.0, np.inf),
     "near_for_unmatched": (60, np.inf),
     # What one repository alone teaches, and so may only break ties.

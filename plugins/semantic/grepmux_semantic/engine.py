@@ -80,7 +80,7 @@ class Engine:
             served if answer.more and answer.hits else None,
             state,
             "; ".join(dict.fromkeys(filter(None, remarks))),
-            skipped={f"unranked ({why})": count for why, count in answer.left_out.items()},
+            skipped={"excluded from ranking": answer.excluded},
         )
 
     async def shortlist(self, repo: Repo, text: str) -> Sequence[str] | None:

@@ -33,11 +33,11 @@ class Answer:
     """Each hit's file."""
     more: bool = False
     with_vectors: bool = False
-    searched: int = 0
     behind: int = 0
     """Files that the index has yet to take in."""
     progress: str = ""
-    left_out: Counter[str] = field(default_factory=Counter)
+    excluded: int = 0
+    """Files that the user keeps out of the index."""
     remarks: list[str] = field(default_factory=list)
 
 
@@ -92,8 +92,9 @@ class Inquiry:
             answer.behind += lacking
             done = min(total - 1, max(total - lacking, project.words.analysed if lacking > total / 2 else 0))
             answer.progress = f"{done:,} of {total:,} files"
-        answer.searched += total - lacking
-        answer.left_out.update(why for path, why in snapshot.left_out.items() if why != "binary" and keeps(path))
+        left_out = Counter(why for path, why in snapshot.left_out.items() if why != "binary" and keeps(path))
+        answer.excluded += left_out.pop("excluded", 0)
+        answer.remarks += [f"{count} file{'s' * (count > 1)} not ranked: {why}" for why, count in left_out.items()]
         return behind
 
     async def _vector(self) -> Vectors | None:

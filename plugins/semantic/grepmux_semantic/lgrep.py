@@ -125,7 +125,6 @@ class LgrepTools:
         warnings = [f"still indexing: {answer.progress}"] if answer.behind else answer.remarks
         if (answer.behind and not answer.hits) or not (hybrid or answer.with_vectors or not warnings):
             raise NotReady(f"{'; '.join(warnings)}. Ask again soon, or use `search`, which answers from live text.")
-        warnings += [f"files left out ({why}): {count}" for why, count in answer.left_out.items()]
         engine_name, folders = "hybrid" if hybrid else "vector", {repo.name: repo.root for repo in repos}
         results, room = list[Result](), self._settings.max_result_chars
         for hit, score, lines in zip(answer.hits, answer.scores, answer.lines, strict=True):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from grepmux.api import Services
+from grepmux.api import Services, Unavailable
 from grepmux_semantic.embedding.embedder import Embedded
 from grepmux_semantic.workers.worker import Worker
 
@@ -19,7 +19,13 @@ class LocalEmbedder:
         self._worker = Worker(services, "grepmux_semantic.embedding.onnx_model:OnnxModel", self.model)
 
     async def embed(self, texts: Sequence[str], *, question: bool) -> Embedded:
-        embedded: Embedded = await self._worker.call("embed", list(texts), urgent=question)
+        try:
+            embedded: Embedded = await self._worker.call("embed", list(texts), urgent=question)
+        except Unavailable:
+            # A process without a model only takes memory.
+            if self._worker.is_idle:
+                self._worker.stop()
+            raise
         return embedded
 
     async def close(self) -> None:

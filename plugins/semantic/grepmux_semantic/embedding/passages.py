@@ -7,9 +7,9 @@ from itertools import groupby
 from grepmux.api import split_lines
 from grepmux_semantic.lexical.draft import Draft, Named
 from grepmux_semantic.lexical.lines import kinds_of
+from grepmux_semantic.lexical.places import place_of
 from grepmux_semantic.lexical.record import RANKS, LineKind, Rank
 from grepmux_semantic.lexical.words import WORD, parts_of
-from grepmux_semantic.ranking.paths import place_of
 
 SUMMARY = -1
 """The position of a summary among a file's chunks."""

@@ -76,8 +76,6 @@ class Provider:
                 wait = next(waits, None) if passing else None
                 if wait is None or asked > (_LONGEST_WAIT if lane is self._passages else 1):
                     lane.paused_until = time.monotonic() + (asked or _PAUSE_SECONDS[passing])
-                    if not self.embedder.remote:
-                        await self.embedder.close()
                     raise Unavailable(lane.trouble) from None
                 await anyio.sleep(max(asked, wait * random.uniform(1, 1.25)))
             else:

@@ -97,7 +97,7 @@ def choose(question: Question, scopes: Sequence[Scope], keeps: Callable[[int, st
     definers = np.bincount(which, minlength=len(question.names))
     name_rarity = _rarity(definers.astype(np.float64), total) / np.log(2 * total + 2)
     sure = np.array([name.sure for name in question.names], np.bool_)
-    scores += np.bincount(slots, (name_rarity * sure)[which], len(alive))
+    scores += np.bincount(slots, (name_rarity * sure + question.is_name)[which], len(alive))
     wanted = np.isin(categories, [Category.SOURCE, *question.asks_for])
 
     def candidate(position: int) -> Candidate:

@@ -1,42 +1,12 @@
 """How well a file's name and folders fit a question."""
 
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
-from grepmux_semantic.lexical.words import WORD, folded, parts_of, stem, term_of
+from grepmux_semantic.lexical.places import place_of
+from grepmux_semantic.lexical.words import folded, stem
 from grepmux_semantic.ranking.candidates import Floats
 from grepmux_semantic.ranking.pool import Pool
 from grepmux_semantic.ranking.question import Question
-
-# Such a file stands for its folder.
-_ENTRY_POINTS = frozenset({"index", "mod", "init", "lib", "main"})
-
-
-class Place(NamedTuple):
-    """A path as words."""
-
-    title: tuple[str, ...]
-    whole: str
-    folders: tuple[str, ...]
-    entry_point: bool
-
-
-@lru_cache(maxsize=1 << 12)
-def place_of(path: str) -> Place:
-    *folders, name = path.split("/")
-    title = name.rpartition(".")[0] or name
-    entry_point = folded(title) in _ENTRY_POINTS and bool(folders)
-    if entry_point:
-        title = folders.pop()
-    return Place(_parts(title), folded(title), _parts(" ".join(folders[-3:])), entry_point)
-
-
-def _parts(text: str) -> tuple[str, ...]:
-    return tuple(part for word in WORD.findall(text) for part in parts_of(word))
 
 
 class _Fits(dict[str, Floats]):
@@ -98,8 +68,3 @@ def path_signals(pool: Pool) -> dict[str, Floats]:
         "folder": beside @ pool.shares,
         "folder_apart": (beside * pool.weights * (1 - (in_folders > 0).mean(0))).max(1, initial=0),
     }
-
-
-def title_terms(paths: Sequence[str]) -> NDArray[np.uint32]:
-    """The terms by which other files would mention these."""
-    return np.array([term_of(place_of(path).whole) for path in paths], np.uint32)

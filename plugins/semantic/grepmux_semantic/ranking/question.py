@@ -63,12 +63,15 @@ class Question:
         parts = [part for match in found for part in parts_of(match[0])]
         meant = [part for part in parts if part not in STOP_WORDS and (len(part) > 1 or not part.isascii())] or parts
         wholes = [folded(match[0]) for match in found if len(parts_of(match[0])) > 1 and match[0].isascii()]
-        pairs = [first + second for first, second in pairwise(parts) if first in meant or second in meant]
+        pairs = [pair for pair in pairwise(parts) if pair[0] in meant or pair[1] in meant][:MOST_WORDS]
         words: dict[str, Word] = {}
         for part in meant[:MOST_WORDS]:
             own = stem(part)
-            words.setdefault(own, Word(part, own, tuple(relatives(part)), _FILLER if own in fillers() else 1, False))
-        for whole in [*wholes, *pairs][:MOST_WORDS]:
+            # `threadpool` stands for both words of "thread pool".
+            others = [*relatives(part), *(stem("".join(pair)) for pair in pairs if part in pair)]
+            weight = _FILLER if own in fillers() else 1
+            words.setdefault(own, Word(part, own, tuple(dict.fromkeys(others)), weight, False))
+        for whole in [*wholes, *map("".join, pairs)][:MOST_WORDS]:
             words.setdefault(stem(whole), Word(whole, stem(whole), (), float(whole in wholes), True))
         names = [Name(match[0], is_name or _written_as_code(match)) for match in (found[-1:] if is_name else found)]
         names = [name for name in dict.fromkeys(names) if name.sure or name.text.lower() not in STOP_WORDS]

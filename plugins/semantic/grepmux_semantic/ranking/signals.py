@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from grepmux_semantic.lexical.places import title_terms
 from grepmux_semantic.lexical.record import LineKind, Rank
 from grepmux_semantic.ranking.candidates import Floats, Scope, saturated
-from grepmux_semantic.ranking.paths import path_signals, title_terms
+from grepmux_semantic.ranking.paths import path_signals
 from grepmux_semantic.ranking.pool import Pool, postings
 from grepmux_semantic.ranking.standing import standing_signals
 
@@ -87,12 +88,14 @@ def _names(pool: Pool, chunk: Floats) -> dict[str, Floats]:
     sure = np.array([name.sure for name in question.names], np.bool_)[pool.defined_name]
     capital = np.array([name.text[0].isupper() for name in question.names], np.bool_)[pool.defined_name]
     rare, alike = pool.candidates.name_rarity[pool.defined_name], pool.spelled_alike
+    # One lower-case word may be a topic as well as a name.
+    certainty = question.is_name * (0.2 if question.text.isalpha() and question.text.islower() else 1)
     return {
         **by_words,
         "defines": pool.best(files, rare * sure),
         "defines_large": pool.best(files, rare * sure * alike * np.log1p(rows["last"] - rows["line"]) / 5),
         "defines_type": pool.best(files, rare * ~sure * capital * alike * (rows["rank"] == Rank.TYPE)),
-        "defines_the_name": pool.best(files, question.is_name * rare * (1 + alike) * (1 + (rows["rank"] > 0)) / 4),
+        "defines_the_name": pool.best(files, certainty * (1 + alike) * (1 + (rows["rank"] != Rank.VALUE)) / 4),
     }
 
 

@@ -1,10 +1,12 @@
 """Within a file that ranks well: the definition to lead with, and its lines that matter."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
-from grepmux.api import Role, Span
+from grepmux.api import LINE_WIDTH, Role, Span, clip
 from grepmux_semantic.lexical.record import LineKind, Rank
 from grepmux_semantic.ranking.candidates import Floats
 from grepmux_semantic.ranking.meaning import Meaning
@@ -15,6 +17,8 @@ _FEWEST_SHOWN, _MOST_SHOWN = 3, 6
 _RIVAL = 0.92
 """A second definition is shown only if it scores this much of the first."""
 _NEAR_WEIGHT = 3.0
+_REPEATED = 0.4
+"""What a word is still worth once a shown line has it."""
 # What bearing a name of the question is worth, by the definition's `Rank`.
 _NAMESAKE = np.array([0.6, 0.8, 0.9, 1.0])
 
@@ -63,30 +67,36 @@ class Spans:
 
     def _span(self, file: int, chunk: int, lines: Sequence[str]) -> Span:
         pool, detail = self._pool, self._pool.details[file]
-        first, last, _, definition = pool.chunks[chunk].item()
-        last = min(last, len(lines))
+        top, last, _, definition = pool.chunks[chunk].item()
+        first, last = min(top, len(lines)), min(last, len(lines))
         names, kinds, symbols = detail.labels
-        symbol, kind, start, end = symbols[chunk - pool.chunk_starts[file]], None, first, last
-        offset = pool.definition_starts[file]
-        within = np.flatnonzero(pool.definition_chunk[offset : pool.definition_starts[file + 1]] == chunk)
-        if len(within):
-            definition = self._leading(file, within.tolist(), definition)
+        symbol, kind, end = symbols[chunk - pool.chunk_starts[file]], None, last
+        head = first if symbol and symbol in lines[first - 1] else None
+        starts, stops = pool.definition_starts[file : file + 2]
+        if within := np.flatnonzero(pool.definition_chunk[starts:stops] == chunk).tolist():
+            definition = self._leading(file, within, definition)
         if definition >= 0:
-            symbol, kind = names[definition], kinds[definition]
+            symbol, kind, head = names[definition], kinds[definition], None
             line, stop = detail.definitions[definition].item()[:2]
             if first <= line <= last:
-                start, end = line, min(stop, len(lines))
+                head, first, last, end = line, line, min(last, stop), min(stop, len(lines))
                 # Its comment belongs to it; its neighbours in the chunk do not.
-                first, last = line, min(last, stop)
-                while first > pool.chunks["first"][chunk] and _introduces(
-                    lines[first - 2], detail.line_kinds[first - 1]
-                ):
+                highest = max(top, line - _MOST_LINES // 2)
+                while first > highest and _introduces(lines[first - 2], detail.line_kinds[first - 1]):
                     first -= 1
-        shown = self._shown(file, start, range(max(first, start - _MOST_LINES // 2), last + 1), lines)
-        start = min(shown)
-        end = min(max(end, *shown), start + _MOST_LINES - 1)
-        excerpt = tuple((number, lines[number - 1]) for number in sorted(shown) if number <= end)
-        return Span(start, end, lines[start - 1], Role.CHUNK, symbol, kind, excerpt)
+        shown = self._shown(file, head, range(first, last + 1), lines)
+        start = shown[0]
+        end = min(max(end, shown[-1]), start + _MOST_LINES - 1)
+        excerpt = tuple((number, self._clipped(lines[number - 1])) for number in shown if number <= end)
+        return Span(start, end, excerpt[0][1], Role.CHUNK, symbol, kind, excerpt)
+
+    def _clipped(self, line: str) -> str:
+        """A long line is cut around the rarest of the words that it holds."""
+        if len(line) <= LINE_WIDTH:
+            return line
+        lowered, words = line.lower(), self._pool.question.words
+        places = (lowered.find(words[word].stem.removesuffix("i")) for word in np.argsort(-self._pool.shares).tolist())
+        return clip(line, next((place for place in places if place >= 0), 0), LINE_WIDTH - 2)
 
     def _leading(self, file: int, within: Sequence[int], own: int) -> int:
         """Of the definitions that start in a chunk, and the chunk's own, the one that answers best."""
@@ -103,34 +113,31 @@ class Spans:
         best_named = sorted(within, key=lambda one: -self._by_name[pool.definition_starts[file] + one])[:8]
         return max(dict.fromkeys([own, *best_named] if own >= 0 else best_named), key=score)
 
-    def _hits(self, file: int) -> tuple[np.ndarray, np.ndarray, Floats]:
+    def _hits(self, file: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
         pool = self._pool
         own = slice(*np.searchsorted(pool.hit_file, [file, file + 1]))
         return pool.hit_line[own] - pool.line_starts[file], pool.hit_word[own], pool.hit_strength[own]
 
-    def _shown(self, file: int, head: int, among: range, lines: Sequence[str]) -> set[int]:
-        """The head, then the lines that add most words that are not shown yet, then what follows the head."""
+    def _shown(self, file: int, head: int | None, among: range, lines: Sequence[str]) -> list[int]:
+        """The head, then the lines that add most words that are not shown yet, then what follows the first."""
         numbers, words, strengths = self._hits(file)
         inside = (numbers >= among.start) & (numbers < among.stop)
         held: dict[int, dict[int, float]] = {}
         for number, word, strength in zip(*(one[inside].tolist() for one in (numbers, words, strengths)), strict=True):
-            held.setdefault(number, {})[word] = strength
-        filled = [number for number in among if number >= head and any(map(str.isalnum, lines[number - 1]))]
-        shown, worth = [filled[0] if filled else head], self._pool.shares.tolist()
-        while True:
-            for word in held.pop(shown[-1], ()):
-                worth[word] *= 0.4
+            held.setdefault(number, {})[word] = max(strength, held.get(number, {}).get(word, 0))
+        shown, worth = [] if head is None else [head], self._pool.shares.tolist()
+        while len(shown) < _MOST_SHOWN:
+            for word in held.pop(shown[-1], ()) if shown else ():
+                worth[word] *= _REPEATED
             gains = {number: sum(worth[word] * part for word, part in one.items()) for number, one in held.items()}
             best = max(sorted(gains), key=gains.__getitem__, default=None)
-            if (
-                best is None
-                or len(shown) == _MOST_SHOWN
-                or gains[best] < (0.1 if len(shown) >= _FEWEST_SHOWN else 0.01)
-            ):
+            if best is None or gains[best] < (0.1 if len(shown) >= _FEWEST_SHOWN else 0.01):
                 break
             shown.append(best)
-        following = [number for number in filled if number not in shown]
-        return {*shown, *following[: max(0, _FEWEST_SHOWN - len(shown))]}
+        anchor = shown[0] if shown else among.start
+        near = [*range(anchor, among.stop), *range(anchor - 1, (head or among.start) - 1, -1)]
+        filled = (number for number in near if number not in shown and any(map(str.isalnum, lines[number - 1])))
+        return sorted([*shown, *islice(filled, max(0, _FEWEST_SHOWN - len(shown)))]) or [anchor]
 
 
 def _introduces(line: str, kind: int) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 
 from grepmux.api import Category, language_of
 from grepmux_semantic.lexical.draft import DATA_LANGUAGES, PROSE_LANGUAGES
+from grepmux_semantic.lexical.places import Place, place_of, title_terms
 from grepmux_semantic.lexical.record import LineKind, Rank
 from grepmux_semantic.lexical.words import stem
 from grepmux_semantic.ranking.candidates import Floats, Scope
-from grepmux_semantic.ranking.paths import Place, place_of, title_terms
 from grepmux_semantic.ranking.pool import Pool
 
 _NOT_CODE = PROSE_LANGUAGES | DATA_LANGUAGES

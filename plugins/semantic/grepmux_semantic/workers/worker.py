@@ -90,6 +90,10 @@ class Worker:
         self._numbers = itertools.count()
         self._running: tuple[_Session, Job[None]] | None = None
 
+    @property
+    def is_idle(self) -> bool:
+        return self._running is None or not self._running[0].calls
+
     async def call(self, method: str, *arguments: Any, urgent: bool = False) -> Any:
         """An urgent call runs beside the others, which run in turn at low priority. A failure is `Unavailable`."""
         if self._running is None or self._running[1].done:
