@@ -1,7 +1,7 @@
 """The best few dozen files for a sentence's keywords. The router ranks them.
 
-Zoekt's BM25 gives every word the same weight, so a common word crowds out a telling one. Each keyword's files are
-therefore listed first, and a file is chosen for the rarity of the words that it, or its path, holds.
+Each keyword's files are listed, and a file is chosen for the rarity of the words that it, or its path, holds. One ranked
+query would be simpler, but on a large index a common word runs into Zoekt's limits, and then no two answers agree.
 """
 
 import math
