@@ -62,7 +62,7 @@ async def test_a_search_starts_no_sweep_and_keeps_what_it_parses(tmp_path, open_
         index = service.index(repo_at(root))
         assert await places(index, "work_1", among=["pkg1/m1.py"]) == ["pkg1/m1.py:1"]
         await index.outlines(["pkg2/m2.py"])
-        assert index.describe().startswith("not indexed yet")
+        assert index.describe().startswith("not loaded yet")
     async with open_service() as service:
         assert (await build(service, root)).endswith("; 1 files parsed now")
 

@@ -15,6 +15,11 @@ class SymbolsSettings:
         45.0,
         env="LGREP_TOOL_TIMEOUT_S",
     )
+    allow_delete: bool = setting(
+        "Let MCP clients call `invalidate_cache` and a real `prune_symbols`. Never honoured over HTTP.",
+        False,
+        env="LGREP_ALLOW_DESTRUCTIVE_MCP",
+    )
     github_api_url: str = setting("The REST API that `index_symbols_repo` asks for a tree.", "https://api.github.com")
     github_raw_url: str = setting("Where `index_symbols_repo` downloads files.", "https://raw.githubusercontent.com")
     github_token: str | None = setting("For `index_symbols_repo`, when the call brings no token.", None, secret=True)

@@ -1,18 +1,15 @@
 """Looking at files because a call needs them now, whatever the state of the rest of the index."""
 
 import os
-import re
 import threading
 import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from grepmux.api import Source, category_of, decode
+from grepmux.api import Query, Source, category_of, decode
 from grepmux.index.entries import UNREADABLE, Entry
 from grepmux.index.parses import Parses
-
-# Words that open a definition in most languages. They only decide which files are parsed first.
-_OPENERS = rb"(?:def|defp|class|function|func|fn|fun|type|struct|enum|trait|interface|module|const|let|var|val|define)"
+from grepmux.index.prospects import Prospect, prospect_of
 
 
 class Allowance(NamedTuple):
@@ -77,21 +74,23 @@ class Demand:
         reads = ((path, self.folder.read(path)) for path in paths)
         return {path: (read[0].digest, decode(read[1])) for path, read in reads if read and read[0].digest}
 
-    def likeliest(self, paths: Collection[str], name: str, allowance: Allowance) -> tuple[dict[str, Entry], int]:
+    def likeliest(self, paths: Collection[str], query: Query, allowance: Allowance) -> tuple[dict[str, Entry], int]:
         """Entries for as many of the source files among these as the allowance covers, and how many it does not."""
-        word = name.encode("utf-8", "replace")
-        looks_defined = re.compile(rb"(?i)%s[ \t*]+(?:\([^()\n]*\) |\w+[.:])?%s\b" % (_OPENERS, re.escape(word)))
         # A file with no ending may be a script, which only its first line tells.
         paths = [path for path in paths if self._parses.parser.language_for(path) or not os.path.splitext(path)[1]]
         give_up = time.monotonic() + allowance.seconds
         done: dict[str, Entry | None] = {}
-        postponed, left = [], allowance.likely_bytes
+        postponed, ruled_out, left = [], 0, allowance.likely_bytes
         for path in best_first(paths)[: allowance.files_read]:
             if self.abandoned.is_set() or time.monotonic() > give_up:
                 break
             read = self.folder.read(path)
             if read and read[0].digest and not self._parses.store.fetch("names", [read[0].digest]):
-                if left <= 0 or not _near_word(looks_defined, word.lower(), read[1]):
+                prospect = prospect_of(read[1], query)
+                if prospect is Prospect.NONE:
+                    ruled_out += 1
+                    continue
+                if left <= 0 or prospect is Prospect.POSSIBLE:
                     postponed.append((path, len(read[1])))
                     continue
                 left -= len(read[1])
@@ -102,21 +101,9 @@ class Demand:
                 left -= size
                 done[path] = self._parses.examine(self.folder, path)
         self.learnt.update(done)
-        return {path: entry for path, entry in done.items() if entry}, len(paths) - len(done)
+        return {path: entry for path, entry in done.items() if entry}, len(paths) - len(done) - ruled_out
 
 
 def best_first(paths: Iterable[str]) -> list[str]:
     """Source before tests, docs and generated files."""
     return sorted(paths, key=lambda path: (category_of(path), path))
-
-
-def _near_word(pattern: re.Pattern[bytes], word: bytes, data: bytes) -> bool:
-    """Whether `pattern` matches at an occurrence of `word`. Searching the whole file with it is many times slower."""
-    lowered, position = data.lower(), 0
-    for _ in range(200):
-        position = lowered.find(word, position) + 1
-        if not position:
-            break
-        if pattern.search(data, max(0, position - 60), position + len(word)):
-            return True
-    return False

@@ -33,7 +33,8 @@ from grepmux.index.similar import MAX_NAME, Vocabulary, pieces_of
 T = TypeVar("T")
 Keeps: TypeAlias = Callable[[str], bool] | None
 
-_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=400_000, other_bytes=150_000, seconds=2)
+_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=150_000, other_bytes=50_000, seconds=2)
+_FOR_SUGGESTIONS = Allowance(files_read=400, likely_bytes=0, other_bytes=400_000, seconds=1)
 _FOR_LOOK_UP = Allowance(files_read=4000, likely_bytes=4_000_000, other_bytes=4_000_000, seconds=4)
 _MAX_DEFINING_BESIDE_SEARCH = 100
 _MAX_CHECKED_BESIDE_SEARCH = 400
@@ -86,8 +87,8 @@ class RepoIndex:
         folded = fold(name)
         if not 2 < len(folded) <= MAX_NAME:
             return ()
-        pending = await self._pending_with(Query(name, Mode.KEYWORDS, False, pieces_of(folded)), None)
-        await self._parse_likeliest(pending, name, _BESIDE_SEARCH)
+        query = Query(name, Mode.KEYWORDS, case_sensitive=False, keywords=pieces_of(folded))
+        await self._parse_likeliest(await self._pending_with(query, None), query, _FOR_SUGGESTIONS)
 
         def suggest(demand: Demand) -> list[Located]:
             self._vocabulary.learn(self.ledger.entries.copy().values())
@@ -127,7 +128,7 @@ class RepoIndex:
 
     def describe(self) -> str:
         if not self.ledger.listed:
-            return "not indexed yet; files are parsed as they are needed"
+            return "not loaded yet; files are parsed, or taken from the cache, as calls need them"
         return self.ledger.summary() + ("; watched" if self.freshness.watched else "")
 
     def start_build(self) -> Job[None] | None:
@@ -142,14 +143,14 @@ class RepoIndex:
     async def _catch_up(self, query: Query, keeps: Keeps) -> int:
         """Index the pending files that match. Counts those of them that stay pending."""
         pending = await self._pending_with(query, keeps)
-        left = await self._parse_likeliest(pending, query.text, _FOR_LOOK_UP)
+        left = await self._parse_likeliest(pending, query, _FOR_LOOK_UP)
         if not query.text.isascii():
             # A scan cannot find such a name in a file of a legacy encoding, so any pending file may hold it.
             pending = set(filter(keeps, self.ledger.pending))
-            left = await self._parse_likeliest(pending, query.text, _FOR_LOOK_UP)
+            left = await self._parse_likeliest(pending, query, _FOR_LOOK_UP)
         # No second call follows a command, so it goes on for as long as its deadline allows.
         while left and current_call().transport == "cli" and _seconds_left() > _FOR_LOOK_UP.seconds:
-            before, left = left, await self._parse_likeliest(pending & self.ledger.pending, query.text, _FOR_LOOK_UP)
+            before, left = left, await self._parse_likeliest(pending & self.ledger.pending, query, _FOR_LOOK_UP)
             if left >= before:
                 break
         return left
@@ -161,11 +162,11 @@ class RepoIndex:
             self.start_build()
         return await self._matching(query, self.ledger.pending, keeps)
 
-    async def _parse_likeliest(self, paths: Collection[str], name: str, allowance: Allowance) -> int:
+    async def _parse_likeliest(self, paths: Collection[str], query: Query, allowance: Allowance) -> int:
         if not paths:
             return 0
         in_time = allowance._replace(seconds=min(allowance.seconds, _seconds_left() / 2))
-        return (await self._on_demand(lambda demand: demand.likeliest(paths, name, in_time)))[1]
+        return (await self._on_demand(lambda demand: demand.likeliest(paths, query, in_time)))[1]
 
     async def _unparsed(self, query: Query, keeps: Keeps) -> int:
         """How many source files that will never be parsed hold the query's text."""
@@ -199,7 +200,8 @@ class RepoIndex:
                 if not (entry := known.get(path)) or needle in entry.names or path in self.ledger.pending
             ]
         entries = demand.unchanged(paths)
-        fresh, pending = demand.likeliest([path for path in paths if path not in entries], name, _BESIDE_SEARCH)
+        unknown = [path for path in paths if path not in entries]
+        fresh, pending = demand.likeliest(unknown, Query(name, Mode.SYMBOL, not ignore_case), _BESIDE_SEARCH)
         entries |= fresh
         defining = best_first([path for path, entry in entries.items() if needle in entry.names])
         chosen = {path: entries[path] for path in defining[:_MAX_DEFINING_BESIDE_SEARCH]}

@@ -106,6 +106,19 @@ def test_code_in_a_string_is_not_recovered():
     assert set(spans(PARSER.parse("a.py", text))) == {"EXAMPLE", "broken"}
 
 
+def test_valid_code_that_the_grammar_rejects_keeps_its_class():
+    text = (
+        'class A:\n    def quoting(self):\n        code = """\\\nf(\n    1\n)\n"""\n\n'
+        "    def dedenting(self):\n        def f():\n            (bar.\n        baz)\n"
+        "            (bar.\n        baz(\n        ))\n            g()\n        h()\n\n"
+        "    def last(self):\n        pass\n\nclass B:\n    pass\n"
+    )
+    parsed = PARSER.parse("a.py", text)
+    found = spans(parsed)
+    assert parsed.defects
+    assert [found[name] for name in ("A", "A.quoting", "A.last", "B")] == [(1, 20), (2, 7), (19, 20), (22, 23)]
+
+
 def test_defects_are_placed():
     assert PARSER.parse("a.c", "int a = 1\nint b;\n").defects == [("missing", 1, 10, 9, 9, ";")]
     (defect,) = PARSER.parse("a.py", "é = 1\nx = = " + "y" * 100 + "\n").defects

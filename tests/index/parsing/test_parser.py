@@ -8,7 +8,7 @@ import pytest
 from grepmux.api import Language
 from grepmux.index.parsing.languages import BUILT_IN
 from grepmux.index.parsing.parser import Parser
-from tests.index.parsing.test_outlines import LANGUAGES, PARSER, outline_of, read_sample
+from tests.index.parsing.test_outlines import PARSER, outline_of, read_sample
 
 STARLARK = """
 (function_definition name: (identifier) @name) @definition.function

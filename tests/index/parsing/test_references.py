@@ -8,8 +8,7 @@ CASES = {
         "path:import Tool:import cached:call Base:reference Item:reference go:call size:attribute",
     ),
     "a.js": (
-        'import d, {a as b} from "m"; const fs = require("fs"); class A extends Base {}; '
-        "new K(x.size).go(<Row/>, <p/>)",
+        'import d, {a as b} from "m"; let fs = require("f"); class A extends Base {} new K(x.size).go(<Row/>, <p/>)',
         "d:import a:import fs:import require:call Base:reference K:call size:attribute go:call Row:call",
     ),
     "a.ts": (

@@ -1,8 +1,8 @@
 """The `symbol` tool over the symbols backend."""
 
-import os
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import anyio
 import pytest
@@ -115,26 +115,36 @@ async def test_files_not_parsed_yet_make_the_reply_incomplete(tmp_path, connect,
     assert "3 files with this text not parsed yet" in reply["backends"][0]["detail"]
 
 
-async def test_three_gateways_share_a_cache_and_one_is_killed(tmp_path, connect):
-    root, cache = write_tree(tmp_path / "r", modules(400)), {"GREPMUX_CACHE_DIR": str(tmp_path / "shared")}
-    command = [sys.executable, "-m", "grepmux", "index", "--root", str(root)]
-    async with (
-        connect(root, backends=ALONE, stdio=True, env=cache) as first,
-        connect(root, backends=ALONE, stdio=True, env=cache) as second,
-    ):
-        for turn in range(3):
-            rewritten = {
-                f"pkg0/r{number}.py": "\n" * turn + f"def turn_{turn}(): return {number}\n" for number in range(20)
-            }
-            write_tree(root, rewritten | modules(400, f"step{turn}"))
-            async with await anyio.open_process(command, env=os.environ | cache) as third:
+async def has_begun_to_index(process):
+    """Wait until the process has started its workers. Without Linux's /proc, only wait a moment."""
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    while children.exists() and process.returncode is None:
+        with suppress(OSError):
+            if any(
+                b"index.worker" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children.read_text().split()
+            ):
+                break
+        await anyio.sleep(0.02)
+    await anyio.sleep(0.2)
+
+
+async def test_three_gateways_share_a_cache_and_one_is_killed_while_it_indexes(tmp_path, connect):
+    root = write_tree(tmp_path / "r", modules(20))
+    config = write_tree(tmp_path, {"backends.yaml": "backends: {symbols: {}}\n"}) / "backends.yaml"
+    command = [sys.executable, "-m", "grepmux", "index", "--root", root, "--config", config]
+    async with connect(root, backends=ALONE, stdio=True) as first, connect(root, backends=ALONE) as second:
+        await spans(first, "work_1")
+        write_tree(root, modules(1500, "later"))
+        async with await anyio.open_process(command) as third:
+            await has_begun_to_index(third)
+            third.kill()
+            for turn in range(3):
+                rewritten = {f"r{number}.py": "\n" * turn + f"def turn_{turn}(): {number}\n" for number in range(20)}
+                write_tree(root, rewritten)
                 for gateway in (first, second):
                     found = await spans(gateway, f"turn_{turn}", show="definitions", limit=50)
                     assert sorted(found) == sorted((path, turn + 1, "definition") for path in rewritten)
-                    assert await spans(gateway, f"turn_{(turn + 2) % 3}", show="definitions") == []
-                await anyio.sleep(0.2 * turn)
-                with suppress(ProcessLookupError):
-                    third.kill()
-    async with connect(root, backends=ALONE, stdio=True, env=cache) as gateway:
-        assert await spans(gateway, "step2_399") == [("pkg0/m399.py", 1, "definition")]
-        assert await spans(gateway, "step1_399") == []
+                    assert await spans(gateway, f"turn_{(turn + 2) % 3}") == []
+    async with connect(root, backends=ALONE) as gateway:
+        assert await spans(gateway, "later_1499") == [("pkg1/m1499.py", 1, "definition")]
+        assert await spans(gateway, "work_1") == []

@@ -15,7 +15,6 @@ from grepmux_symbols.settings import SymbolsSettings
 
 _FILES_A_STEP = 100
 _PROGRESS_SECONDS = 1.0
-_REFUSED = "Nothing is deleted over HTTP, where others share the cache. Run `grepmux prune --execute` on the server."
 
 
 class _Tally(NamedTuple):
@@ -76,8 +75,8 @@ class Housekeeping:
         return Result({"repos": roots + await self._copies.keys()}, "repos")
 
     async def invalidate_cache(self, path: str) -> Result:
-        if current_call().transport == "http":
-            return Result({"status": "refused", "refused_reason": _REFUSED})
+        if refusal := self._refusal():
+            return Result({"status": "refused", "refused_reason": refusal})
         if path.startswith(KEY_PREFIX):
             deleted = await self._copies.delete(path)
         else:
@@ -86,8 +85,8 @@ class Housekeeping:
         return Result({"status": "deleted" if deleted else "not_found", "refused_reason": ""})
 
     async def prune_symbols(self, dry_run: bool) -> Result:
-        refused = not dry_run and current_call().transport == "http"
-        execute = not dry_run and not refused
+        refusal = "" if dry_run else self._refusal()
+        execute = not dry_run and not refusal
         in_use = [str(root.root) for root in self._services.roots]
         examined = len(in_use) + len(await self._copies.keys())
         copies = await self._copies.prune(execute=execute)
@@ -109,9 +108,17 @@ class Housekeeping:
             "deleted_files": len(stale) if execute else 0,
             "reclaimed_bytes": sum(item.size for item in (*copies, *indexes)) if execute else 0,
             "failures": [],
-            "refused_reason": _REFUSED if refused else "",
+            "refused_reason": refusal,
         }
         return Result(value, "stale_indexes")
+
+    def _refusal(self) -> str:
+        """Why this caller may not delete; empty if it may."""
+        return {
+            "cli": "",
+            "stdio": "" if self._settings.allow_delete else "Set allow_delete, or make this call with `grepmux call`.",
+            "http": "Others share this cache, so no call over HTTP deletes from it. Use `grepmux prune` on the server.",
+        }[current_call().transport]
 
 
 async def _tally(scope: Scope, known: Mapping[str, _Tally]) -> tuple[dict[str, _Tally], str]:

@@ -11,6 +11,9 @@ _CLOSER = re.compile(rb"[)\]}]|(?:end|fi|done|esac)\b")
 _CONTINUATION = re.compile(
     rb"[{.:>]|(?:else|elif|elsif|except|finally|catch|rescue|ensure|where)\b|(?:[@\w]+ )+constructor\b"
 )
+_STRING = re.compile(
+    rb"""(["'])\1\1(?:\\.|(?!\1\1\1)[^\\])*+\1\1\1|(["'])(?:\\.|(?!\2)[^\\\n])*+\2|(?:# |//)[^\n]*""", re.DOTALL
+)
 _LEADS_ON = re.compile(rb"@|#?\[|template\b|[\w\s*&:<>]+[\w*&>]$")
 
 
@@ -22,7 +25,8 @@ class Layout:
         self.indents = [len(line) - len(line.lstrip()) for line in original.split(b"\n")]
         self.rows = range(len(self.indents))
         self._texts = [line.strip() for line in code.split(b"\n")]
-        self._is_quoted = is_quoted
+        self._is_quoted_in_tree = is_quoted
+        self._in_long_strings = set(_long_string_rows(code))
 
     def blocks(self, rows: range) -> Iterator[range]:
         """Cut before each row that starts a statement at the least indentation so far."""
@@ -61,6 +65,9 @@ class Layout:
                 break
         return range(block.start, body), range(body, stop), range(stop, block.stop)
 
+    def _is_quoted(self, row: int) -> bool:
+        return row in self._in_long_strings or self._is_quoted_in_tree(row)
+
     def _is_aside(self, row: int) -> bool:
         return not self._texts[row] or bool(_ASIDE.match(self._texts[row]))
 
@@ -74,3 +81,13 @@ class Layout:
         if self.indents[row] != base or not self._texts[row + 1] or _CLOSER.match(text):
             return False
         return bool(_LEADS_ON.match(text))
+
+
+def _long_string_rows(code: bytes) -> Iterator[int]:
+    """The rows that start between triple quotes, which a damaged tree may not show as a string."""
+    row = counted = 0
+    for found in _STRING.finditer(code):
+        if found[1]:
+            row += code.count(b"\n", counted, found.start())
+            counted = found.start()
+            yield from range(row + 1, row + 1 + found[0].count(b"\n"))

@@ -29,7 +29,7 @@ async def test_the_key_serves_as_path_and_outlives_the_gateway(root, connect, gi
         assert (indexed["path"], "warning" in indexed) == (KEY, False)
         await call("index_symbols_repo", repo="acme/lib", ref="rel/v2")
     github.requests.clear()
-    async with lgrep(connect, root, **github.settings) as call:
+    async with lgrep(connect, root, allow_delete=True, **github.settings) as call:
         assert (await call("list_repos"))["repos"] == [str(root), KEY, "github:acme/lib@rel/v2"]
         (found,) = ids((await call("search_symbols", query="alp", path=KEY))["results"])
         assert (await call("get_symbol", symbol_id=found, path=KEY))["symbol"]["source"] == MAIN["src/a b#.py"].strip()

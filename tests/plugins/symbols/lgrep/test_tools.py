@@ -243,11 +243,14 @@ async def test_indexing_counts_changes_since_the_last_call(root, connect):
     assert second["warning"] == "left out: 1 file binary"
 
 
-async def test_deleting_works_except_over_http(root, connect, tmp_path, monkeypatch):
+async def test_deleting_has_to_be_allowed_and_never_works_over_http(root, connect, tmp_path, monkeypatch):
     gone = write_tree(tmp_path / "gone", modules(2))
     async with lgrep(connect, gone) as call:
         await call("index_symbols_folder")
+        assert "allow_delete" in (await call("invalidate_cache"))["refused_reason"]
+        assert (await call("prune_symbols", dry_run=False))["dry_run"]
     shutil.rmtree(gone)
+    monkeypatch.setenv("LGREP_ALLOW_DESTRUCTIVE_MCP", "1")
     async with lgrep(connect, root) as call:
         await call("index_symbols_folder")
         with monkeypatch.context() as patch:
