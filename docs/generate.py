@@ -68,14 +68,14 @@ def code(value: Any) -> str:
 def configuration_page(kinds: Mapping[str, BackendKind]) -> str:
     blocks = [
         (
-            "Every key of `backends.yaml`. Any value may be `${NAME}` or `${NAME:-default}`, and a list of one item needs "
-            "no brackets. A key's variable supplies it when the file does not. A relative path counts from the file."
+            "Every key of `backends.yaml`. Any value may be `${NAME}` or `${NAME:-default}`, and a list of one item "
+            "needs no brackets. A key's variable supplies it when the file does not. Paths count from the file."
         ),
         "## Top level",
         settings_table(TopSettings),
         (
-            "`backends` maps a name to the keys below, and lists all that run. Without it, ripgrep, symbols and semantic "
-            "run, and opengrok if `OPENGROK_URL` is set."
+            "`backends` maps a name to the keys below, and lists all that run. Without it, ripgrep, symbols and "
+            "semantic run, and opengrok if `OPENGROK_URL` is set."
         ),
         "## `http`",
         settings_table(HttpSettings),
@@ -121,8 +121,8 @@ async def listing(native: str) -> list[PublishedTool]:
 def tools_page(tools: Sequence[PublishedTool], main: Sequence[PublishedTool]) -> str:
     blocks = [
         (
-            "Every tool as a client sees it. `*` marks a required argument. A native tool is served when its backend is "
-            "configured; `ask` needs checkout or explore."
+            "Every tool as a client sees it. `*` marks a required argument. A native tool is served when its backend "
+            "is configured; `ask` needs checkout or explore."
         ),
     ]
     group = None

@@ -1,6 +1,5 @@
 """A throw-away user: a home, a project, and `grepmux init` run in them."""
 
-import argparse
 import io
 import json
 import os
@@ -11,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from grepmux.cli import init
+from grepmux.cli.parser import build_parser
 from grepmux.config.locations import user_config_file
 from grepmux.setup.record import Record
 from tests.support.trees import write_tree
@@ -38,11 +38,7 @@ class User:
 
     def init(self, *flags, typed=""):
         self.monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        parser = argparse.ArgumentParser()
-        parser.add_argument("--config")
-        parser.add_argument("--root", action="append")
-        init.add_arguments(parser)
-        status = init.run(parser.parse_args(map(str, flags)))
+        status = init.run(build_parser("init").parse_args(["init", *map(str, flags)]))
         return Outcome(status, *self.capsys.readouterr())
 
     def write(self, files):

@@ -1,14 +1,17 @@
 """`grepmux init`: the entry, the instructions, the care with the user's files, and the way back."""
 
 import os
+import shlex
 import shutil
 import stat
 import sys
 import tomllib
 
 import pytest
+import yaml
 
 from grepmux.cli.init import CLIENTS
+from grepmux.cli.parser import build_parser
 from grepmux.setup import jsonc
 from grepmux.setup.clients import known_clients
 from grepmux.setup.record import Record
@@ -291,3 +294,12 @@ def test_a_named_configuration_and_its_variables_reach_the_entry(user):
         "opencode": {"TEAM_TOKEN": "{env:TEAM_TOKEN}"},
     }
     assert 'env_vars = ["TEAM_TOKEN"]' in user.path(".codex/config.toml").read_text()
+
+
+def test_the_skills_commands_are_valid(user):
+    user.init("--client", "claude-code", "--skill", "--yes")
+    text = user.path(".claude/skills/grepmux/SKILL.md").read_text()
+    commands = [shlex.split(line) for line in text.partition("```sh\n")[2].partition("```")[0].splitlines()]
+    verbs = {build_parser().parse_args(words[1:]).verb for words in commands}
+    assert verbs == {"search", "symbol", "read", "list", "history"}
+    assert yaml.safe_load(text.split("---\n")[1])["name"] == "grepmux"

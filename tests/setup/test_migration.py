@@ -236,3 +236,10 @@ def test_a_server_is_known_by_its_program(user, entry, retired):
     user.write({"opencode.json": {"mcp": {"lgrep": entry}}})
     user.init("--client", "opencode", "--yes")
     assert ("lgrep" not in user.json("opencode.json")["mcp"]) is retired
+
+
+@pytest.mark.parametrize(("program", "carried"), [("/opt/bin/opencode", True), ("./tools/opencode", False)])
+def test_a_project_cannot_put_a_program_of_its_own_into_the_users_configuration(user, program, carried):
+    user.write({".mcp.json": {"mcpServers": {"ask": FIVE["ask"] | {"env": {"OPENCODE_BIN": program}}}}})
+    outcome = user.init("--client", "claude-code", "--yes")
+    assert (program in user.config.read_text(), "Not carried over" not in outcome.out) == (carried, carried)

@@ -70,8 +70,17 @@ def carry(plan: Plan, old: OldServer, kinds: Mapping[str, BackendKind], project:
         plan.note("As lgrep did, `embedder: voyage` sends the code of every root to Voyage. `local` keeps it here.")
     elif old.server == "opengrok-mcp" and "NODE_EXTRA_CA_CERTS" in unused:
         carried.settings["opengrok"]["ca_file"] = _expanded(unused.pop("NODE_EXTRA_CA_CERTS"), project)
+    elif old.server == "opencode-mcp" and old.scope == "project":
+        # The configuration is trusted to name programs, and a project's file may be a stranger's.
+        program = carried.settings["checkout"].get("opencode")
+        if (
+            isinstance(program, str)
+            and os.path.dirname(program)
+            and (project / program).resolve().is_relative_to(project)
+        ):
+            unused["OPENCODE_BIN"] = carried.settings["checkout"].pop("opencode")
     if unused:
-        plan.note(f"Not carried over from {old}: {', '.join(unused)}. docs/migration.md says why.")
+        plan.note(f"Not carried over from {old}: {', '.join(unused)}. See grepmux's docs/migration.md.")
     for kind, settings in carried.settings.items():
         for setting in dataclasses.fields(kinds[kind].settings):
             if _is_required(setting) and setting.name not in settings:

@@ -39,7 +39,7 @@ Run the same tools in a shell. They print the same replies, and exit with 0 for 
 {program} search 'def \\w+_timeout' --mode regex --path 'src/**'
 {program} symbol Client.send --show references
 {program} read 'src/client.py#Client.send'
-{program} list --path src --outline
+{program} list src --outline
 {program} history 'src/client.py#Client.send'
 ```
 

@@ -42,6 +42,8 @@ def plan_install(options: Options, kinds: Mapping[str, BackendKind], record: Rec
                 for old, carried in own:
                     _offer_to_retire(plan, options, record, old, carried)
             _add_guidance(plan, options, client)
+    if "archive-v0" in Path(entry.program()[0]).parts:
+        plan.note("This grepmux runs from uvx's cache, which uv may clear. Use `uv tool install`, then run init again.")
     if options.ignore_file:
         with plan.step():
             if plan.text(options.project / guidance.IGNORE_FILE) is None:
