@@ -30,7 +30,7 @@ async def test_the_working_tree_overrides_the_index(connect, shop):
     assert hits["shop", "a.py"]["backends"] == ["ripgrep", "grok"]
     assert [(span["start"], span["symbol"]) for span in hits["shop", "a.py"]["spans"]] == [(4, "pay")]
     assert hits["shop", "old.py"]["remote_only"]
-    assert "dropped 1 remote line" in text
+    assert "remote lines dropped, as the working tree lacks them: 1" in text
     assert "shop:old.py  (only in grok" in text
     assert [reply.partition("\n")[2] for reply in opened] == ["1: needle = 0", "1: needle = 0", "1: needle"]
 
@@ -56,6 +56,12 @@ async def test_unmapped_projects_stay_apart_under_distinct_names(connect, shop):
     assert [hit["repo"] for hit in only["hits"]] == ["one.shop"]
     assert unknown.is_error
     assert "Did you mean 'lib'?" in unknown.text
+
+
+async def test_a_remote_name_may_look_like_a_part(connect, shop):
+    async with connect(shop, **with_remotes(grok=Remote({"far": {"a b#c.txt": "one\n", "v:12": "two\n"}}))) as gateway:
+        texts = [(await gateway.call("read", target=name)).text for name in ("far:a b#c.txt", "far:v:12", "far:v:12:1")]
+    assert [text.rpartition(" ")[2] for text in texts] == ["one", "two", "two"]
 
 
 async def test_a_remote_path_cannot_lead_out_of_the_root(connect, shop):

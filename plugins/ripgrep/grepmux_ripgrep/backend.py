@@ -1,7 +1,6 @@
 """Exact and keyword search through the gateway's scanner."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
@@ -26,7 +25,6 @@ from grepmux.api import (
     Unavailable,
     category_of,
     gather,
-    printable,
 )
 from grepmux_ripgrep.settings import RipgrepSettings
 
@@ -54,7 +52,7 @@ class RipgrepBackend(Backend):
         pages = await gather(search_one, request.repos)
         if all(page.state is State.FAILED for page in pages):
             raise Unavailable(pages[0].detail)
-        return await self._explained(request, _joined(pages))
+        return _joined(pages)
 
     async def lines(
         self, request: SearchRequest, repo: Repo, paths: Sequence[str], most: int
@@ -70,7 +68,7 @@ class RipgrepBackend(Backend):
         _, description = await self._scanner.program()
         if description.startswith("ripgrep"):
             return Health(description)
-        problem = "Without rg, searches are slower and skip UTF-16 files, and the native tools are off. Install it."
+        problem = "Without rg, searches are slower and the native tools are off. Install ripgrep."
         return Health(description, (problem,))
 
     async def _count(self, request: SearchRequest, repo: Repo, query: Query) -> Counts:
@@ -99,35 +97,6 @@ class RipgrepBackend(Backend):
         found = await self._scanner.lines(repo, request.query, kept[:_KEYWORD_FILES], _KEYWORD_LINES)
         hits = [Hit(repo.name, path, tuple(found[path])) for path in kept[:_KEYWORD_FILES] if path in found]
         return replace(_account(counts[0]), hits=hits)
-
-    async def _explained(self, request: SearchRequest, page: Page) -> Page:
-        """A search that had no file to look at must not pass for one that found nothing."""
-        filtered = request.paths or request.language
-        paths = (path for counts in page.counted.values() for path in counts)
-        if page.state is not State.OK or any(
-            request.keeps(p) for found in ((h.path for h in page.hits), paths) for p in found
-        ):
-            return page
-        if not filtered:
-            warning = "warning: no file is searchable here; if ignore rules hide them, pass ignored=true"
-            return replace(page, detail=warning) if page.searched == 0 else page
-        listed = await gather(partial(self._scanner.files, ignored=request.ignored), request.repos)
-        selected = sum(request.keeps(path) for files in listed for path in files)
-        links = {"links": page.skipped.get("links", 0)}
-        return replace(page, searched=selected, skipped=links, detail="" if selected else _why_no_file(request))
-
-
-def _why_no_file(request: SearchRequest) -> str:
-    for pattern in request.paths.includes:
-        for place in (os.path.join(repo.root, pattern.strip("/")) for repo in request.repos):
-            if os.path.islink(place):
-                return f"path selects no file: {printable(pattern)} is a link, which is not followed"
-            if os.path.exists(place) and not (request.language or request.paths.excludes or request.ignored):
-                return f"path selects no file: {printable(pattern)} is empty or ignored (try ignored=true)"
-    if not request.paths:
-        return f"language selects no file: none is {request.language}"
-    which = "path with language" if request.language else "path"
-    return f"{which} selects no file: a folder counts from the top, and `**/name` finds one at any depth"
 
 
 def _account(counts: Counts) -> Page:

@@ -51,7 +51,7 @@ def read_query(text: str, mode: str, case: str) -> list[Reading]:
     """The readings to try in turn. A second one, in `auto`, is for text that could be either literal or regex."""
     _check(text, "query", blank_is_fine=mode in ("literal", "regex"))
     if mode == "regex":
-        if "\n" in text.rstrip("\r\n"):
+        if "\n" in text.rstrip("\r\n") or "\\n" in re.sub(r"\\[^n]|\[[^\]]*\]", "", text):
             raise BadInput("A regex matches within one line. To match across lines, use ripgrep_search with multiline.")
         return [_regex(text.rstrip("\r\n"), case)]
     if mode == "semantic":

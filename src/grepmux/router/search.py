@@ -139,7 +139,7 @@ class Search:
         found = [file for file in self._fan_out.results.files.values() if file.total or _counts_without_lines(file)]
         notes = [*account.notes, *(repo.note for repo in self.scope.local), self._question.reading.note]
         if account.stale_lines:
-            notes.append(f"dropped {account.stale_lines} remote lines that are gone from the working tree")
+            notes.append(f"remote lines dropped, as the working tree lacks them: {account.stale_lines}")
         self.pages.append(
             Served(
                 reading=self._question.reading,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from grepmux.api import BadInput, Repo, Span, decode, split_lines
+from grepmux.api import BadInput, Repo, Role, Span, decode, split_lines
 from grepmux.workspace.roots import confine
 
 _MAX_BYTES = 32 << 20
@@ -41,6 +41,9 @@ def correct(spans: Sequence[Span], lines: Sequence[str]) -> list[Span]:
         candidates = places.get(text.strip(), [])
         if not candidates and "…" in (text[:1], text[-1:]):
             candidates = [number for number, line in enumerate(lines, 1) if text.strip("…") in line]
+        if not candidates and span.role is Role.DEFINITION:
+            # Another gateway gives a header that runs over several lines as one.
+            candidates = [n for line, at in places.items() if "(" in line and text.strip().startswith(line) for n in at]
         if anchor in taken or not 0 < anchor <= len(lines) or lines[anchor - 1].strip() != text.strip():
             now = min((n for n in candidates if n not in taken), key=lambda n: abs(n - anchor), default=None)
         else:

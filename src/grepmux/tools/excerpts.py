@@ -1,7 +1,8 @@
 """Fetches the lines that a target names, from this machine or from a remote backend."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,7 +68,13 @@ async def parse_of(gateway: "Gateway", target: Target, text: str) -> ParsedFile:
 
 async def excerpts_of(gateway: "Gateway", target: Target) -> list[Excerpt]:
     """One excerpt, or several for an overloaded name."""
-    part, text = target.part, await text_of(gateway, target)
+    try:
+        part, text = target.part, await text_of(gateway, target)
+    except NotFound:
+        if target.whole_name is not None:
+            with suppress(NotFound):
+                return await excerpts_of(gateway, replace(target, path=target.whole_name, part=Part(), whole_name=None))
+        raise
     if 0 in (part.first, part.around) or (part.first and part.last is not None and part.last < part.first):
         raise BadInput(f"Lines count from 1, and a range runs upwards: {printable(target.path)}:10-40.")
     if text is None:

@@ -3,19 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import anyio
-
-from grepmux.api import Mode, Origin, Query, Repo, State, ToolResult, clip, printable
-from grepmux.router.reading import named_in
+from grepmux.api import Mode, Origin, Repo, State, ToolResult, clip, printable
 from grepmux.router.search import Question, Served
 from grepmux.tools.layout import Layout, hit_json
-from grepmux.tools.shared import counted, header, location, next_page, reports_json, shape_of, to_json, verdict
+from grepmux.tools.misses import near_names, with_coverage
+from grepmux.tools.shared import counted, header, next_page, reports_json, shape_of, to_json, verdict
 from grepmux.workspace.gitfiles import head_commit
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway
 
-_SUGGEST_SECONDS = 1.0
 _MAX_REMARKS = 300
 
 
@@ -26,8 +23,10 @@ async def answer(gateway: "Gateway", readings: Sequence[Question], arguments: Ma
     )
     question = next(question for question in readings if question.reading == page.reading)
     empty = not page.total_files and page.cursor is None
+    if empty:
+        page = await with_coverage(gateway, page, question.filters)
     wants_definition = question.show in ("all", "definitions") and question.reading.query.mode is Mode.SYMBOL
-    near = await _near_names(gateway, page) if empty or (wants_definition and not page.definitions) else []
+    near = await near_names(gateway, page) if empty or (wants_definition and not page.definitions) else []
     if shape.json:
         text = _as_json(page, near)
     else:
@@ -104,27 +103,3 @@ def _revisions(repos: Sequence[Repo]) -> str:
         short = revision if repo.origin is Origin.DEPENDENCY else (revision or "")[:7]
         names.append(f"{repo.name}{' ' if '@' in repo.name else '@'}{short}" if short else repo.name)
     return ", ".join(names) + (f" and {len(repos) - 4} more" if len(repos) > 4 else "")
-
-
-async def _near_names(gateway: "Gateway", page: Served) -> list[str]:
-    query = page.reading.query
-    name = query.text if query.mode is Mode.SYMBOL else named_in(query)
-    if name is None or page.reading.ranked or page.number > 1:
-        return []
-    near = []
-    with anyio.move_on_after(_SUGGEST_SECONDS):
-        for repo in page.scope.local:
-            index = gateway.index(repo)
-            # The name may be right and only its qualifier wrong. If it is used but not defined here, it is no typo.
-            found = list((await index.definitions(name)).definitions) if query.qualifier else []
-            for path, definition in found or ([] if page.total_files else await index.near_names(name)):
-                if not _is_asked(query, name, definition.name):
-                    near.append(
-                        f"{definition.qualified} ({location(repo.name, path, gateway.roots)}:{definition.line})"
-                    )
-    return near[:3]
-
-
-def _is_asked(query: Query, name: str, suggested: str) -> bool:
-    """The very name is no suggestion: a filter hid it."""
-    return suggested == name and not query.qualifier

@@ -6,7 +6,7 @@ File names may hold `:` and `#` too, so a reading that names an existing file wi
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -48,6 +48,8 @@ class Target:
     """From the top. A local one exists, and may be a folder."""
     part: Part
     remote: RunningBackend | None = None
+    whole_name: str | None = None
+    """The path to try if a remote backend has no `path`: what looked like a part may belong to the file's name."""
 
 
 def readings_of(text: str) -> Iterator[tuple[str, Part]]:
@@ -86,9 +88,9 @@ async def resolve_target(
     if scope.gaps and not scope.local and not scope.remote:
         raise Unavailable("; ".join(map(str, scope.gaps)))
     file, part = [*readings_of(text)][:2][-1]
-    path = file.replace("\\", "/").removeprefix("./")
+    path = (spellings(file)[1] if re.search(r"\\x[0-9a-f]{2}", file) else file.replace("\\", "/")).removeprefix("./")
     if not os.path.isabs(path) and (remote := await _find_remote(gateway, scope, path, part)):
-        return remote
+        return replace(remote, whole_name=text if text != file else None)
     if not scope.local:
         raise gateway.scopes.no_root() if not scope.remote else NotFound(f"Say which repository has it: repo:{path}")
     if gone_is_fine and len(scope.local) == 1:

@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 
 from grepmux.api import Jobs, language_of
-from grepmux.workspace.scan.probes import binary_among
+from grepmux.workspace.scan.probes import UTF16_BOMS, binary_among, read_part
 
 _SMALL_TREE = 300
 _KEPT_SECONDS = 60
@@ -32,6 +32,11 @@ class Census:
         """Reads files, so call it in a thread. On a large tree, names of a known language are taken for text."""
         suspects = (path for path in self._files if self.size <= _SMALL_TREE or language_of(path) is None)
         return len(binary_among(self._folder, suspects))
+
+    @cached_property
+    def utf16(self) -> list[str]:
+        """The files with a UTF-16 BOM. Reads every file, so call it in a thread."""
+        return [path for path in self._files if read_part(f"{self._folder}/{path}", 2) in UTF16_BOMS]
 
     def _count_links(self) -> int:
         folders = {""}

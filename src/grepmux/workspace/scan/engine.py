@@ -65,6 +65,7 @@ def batches(paths: Sequence[str]) -> Iterator[list[str]]:
 
 class Engine(Protocol):
     binary: str
+    reads_utf16: bool
 
     async def describe(self) -> str: ...
 

@@ -1,6 +1,6 @@
 """`git grep -P` as the search program, so that a machine without ripgrep still searches.
 
-It runs with `--no-index`, which walks the folder as ripgrep does. It knows no `.ignore` files and no UTF-16.
+It runs with `--no-index`, which walks the folder as ripgrep does. It knows no `.ignore` files.
 """
 
 import os
@@ -22,6 +22,8 @@ _NOTHING = "(?!)"
 
 class GitGrep:
     """Implements `Engine`."""
+
+    reads_utf16 = False
 
     def __init__(self, binary: str, children: ChildProcesses, scans: anyio.Semaphore) -> None:
         self.binary = binary

@@ -6,8 +6,9 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from grepmux.api import BINARY_PROBE, LINE_WIDTH, Query, clip, decode, encoding_of, is_binary, split_lines
+from grepmux.api import BINARY_PROBE, LINE_WIDTH, Query, Span, clip, decode, encoding_of, is_binary, split_lines
 
+UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ENCODING_PROBE = 4 << 20
 _WINDOW = 4 * LINE_WIDTH
 
@@ -31,6 +32,16 @@ def is_regular(folder: Path, path: str) -> bool:
 
 def binary_among(folder: Path, paths: Iterable[str]) -> set[str]:
     return {path for path in paths if is_binary(read_part(f"{folder}/{path}", BINARY_PROBE))}
+
+
+def matching_lines(folder: Path, paths: Iterable[str], query: Query) -> dict[str, list[Span]]:
+    """Searches in this process, for the few files that the program cannot decode."""
+    found: dict[str, list[Span]] = {}
+    for path in paths:
+        for number, line in enumerate(split_lines(decode(read_part(f"{folder}/{path}"))), 1):
+            if (position := query.find(line)) is not None:
+                found.setdefault(path, []).append(Span(number, number, clip(line, position)))
+    return found
 
 
 class LineDecoder:
@@ -59,7 +70,7 @@ class LineDecoder:
     def long_text(self, number: int, line_offset: int, column: int) -> str:
         """A line too long for the program to print, read from the file around its match."""
         start = read_part(self._file, 3)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if start.startswith(UTF16_BOMS):
             # The program's offsets are into the transcoded text.
             self._whole = self._whole or split_lines(decode(read_part(self._file)))
             return self.text("".join(self._whole[number - 1 : number]).encode(), column)

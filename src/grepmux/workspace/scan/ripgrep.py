@@ -33,6 +33,8 @@ def _pours(size: int, seconds: float) -> bool:
 class Ripgrep:
     """Implements `Engine`."""
 
+    reads_utf16 = True
+
     def __init__(self, binary: str, children: ChildProcesses, scans: anyio.Semaphore, fetches: anyio.Semaphore) -> None:
         self.binary = binary
         self._children = children

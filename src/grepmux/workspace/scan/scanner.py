@@ -13,7 +13,7 @@ from grepmux.workspace.children import ChildProcesses
 from grepmux.workspace.scan.census import CensusKeeper
 from grepmux.workspace.scan.engine import Engine, Walk, batches
 from grepmux.workspace.scan.gitgrep import INSTALL_RIPGREP, GitGrep
-from grepmux.workspace.scan.probes import binary_among, is_regular
+from grepmux.workspace.scan.probes import UTF16_BOMS, binary_among, is_regular, matching_lines, read_part
 from grepmux.workspace.scan.ripgrep import Ripgrep
 
 
@@ -50,6 +50,9 @@ class TextScanner:
             return await self._count_in(repo, query, only)
         counts = await self._engine.count(Walk.of(repo, ignored, within), query)
         census = await self._census.of(repo.root, ignored, partial(self.files, repo, ignored=ignored))
+        if not self._engine.reads_utf16:
+            wide = await anyio.to_thread.run_sync(lambda: matching_lines(repo.root, census.utf16, query))
+            counts = replace(counts, lines={**counts.lines, **{path: len(spans) for path, spans in wide.items()}})
         skipped = {"links": census.links}
         if counts.lines:
             return replace(counts, searched=None, skipped=skipped)
@@ -58,19 +61,30 @@ class TextScanner:
         return replace(counts, searched=max(0, visited - skipped["binary"]), skipped=skipped)
 
     async def lines(self, repo: Repo, query: Query, paths: Sequence[str], most: int) -> dict[str, list[Span]]:
-        found: dict[str, list[Span]] = {}
-        for batch in batches([path for path in paths if is_regular(repo.root, path)]):
+        found, readable = await self._split(repo, query, paths)
+        found = {path: spans[:most] for path, spans in found.items()}
+        for batch in batches(readable):
             found |= await self._engine.lines(repo, query, batch, most)
         for path in binary_among(repo.root, list(found)):
             del found[path]
         return found
 
     async def _count_in(self, repo: Repo, query: Query, paths: Sequence[str]) -> Counts:
-        lines: dict[str, int] = {}
-        for batch in batches([path for path in paths if is_regular(repo.root, path)]):
+        found, readable = await self._split(repo, query, paths)
+        lines = {path: len(spans) for path, spans in found.items()}
+        for batch in batches(readable):
             lines |= await self._engine.count_in(repo, query, batch)
         binary = binary_among(repo.root, lines)
         return Counts({path: count for path, count in lines.items() if path not in binary})
+
+    async def _split(self, repo: Repo, query: Query, paths: Sequence[str]) -> tuple[dict[str, list[Span]], list[str]]:
+        """The matches in those of `paths` that the program cannot decode, and the files that are left for it."""
+        regular = [path for path in paths if is_regular(repo.root, path)]
+        if self._engine.reads_utf16:
+            return {}, regular
+        wide = {path for path in regular if read_part(f"{repo.root}/{path}", 2) in UTF16_BOMS}
+        found = await anyio.to_thread.run_sync(matching_lines, repo.root, wide, query)
+        return found, [path for path in regular if path not in wide]
 
     @property
     def _engine(self) -> Engine:
