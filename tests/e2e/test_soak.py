@@ -81,8 +81,9 @@ async def test_a_complete_reply_equals_ripgrep(connect, tmp_path):
             hits = [hit for page in pages for hit in page["hits"] if not hit.get("remote_only")]
             exact = [{**hit, "spans": [span for span in hit["spans"] if span["role"] != "chunk"]} for hit in hits]
             assert lines_of([{"hits": exact}]) == rg_lines(root, *flags), (tool, arguments)
-            for hit, span in ((hit, span) for hit in exact for span in hit["spans"]):
-                assert (root / hit["path"]).read_text().split("\n")[span["start"] - 1] == span["text"]
+            for hit in exact:
+                lines = (root / hit["path"]).read_text().split("\n")
+                assert all(lines[span["start"] - 1] == span["text"] for span in hit["spans"])
 
     with OpenGrokDouble({"shop-main": files}) as grok:
         setups = [

@@ -128,12 +128,12 @@ async def test_fifty_searches_at_once_in_a_huge_file(connect, tmp_path):
             peak = max(peak, sum(map(is_running, os.listdir(running))))
             await anyio.sleep(0.02)
 
-    async with connect(root, backends={"ripgrep": {"binary": str(counting)}}, stdio=True) as gateway:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(watch)
-            started = time.monotonic()
-            replies = await gather(lambda n: gateway.call("search", query="hay" if n % 2 else "needle"), range(50))
-            tasks.cancel_scope.cancel()
+    backends = {"ripgrep": {"binary": str(counting)}}
+    async with connect(root, backends=backends, stdio=True) as gateway, anyio.create_task_group() as tasks:
+        tasks.start_soon(watch)
+        started = time.monotonic()
+        replies = await gather(lambda n: gateway.call("search", query="hay" if n % 2 else "needle"), range(50))
+        tasks.cancel_scope.cancel()
     (root / "huge.txt").unlink()
     assert time.monotonic() - started < 60
     assert 0 < peak <= 12

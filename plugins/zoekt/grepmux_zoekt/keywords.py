@@ -1,7 +1,8 @@
 """The best few dozen files for a sentence's keywords. The router ranks them.
 
-Each keyword's files are listed, and a file is chosen for the rarity of the words that it, or its path, holds. One ranked
-query would be simpler, but on a large index a common word runs into Zoekt's limits, and then no two answers agree.
+Each keyword's files are listed, and a file is chosen for the rarity of the words that it, or its path, holds. One
+ranked query would be simpler, but on a large index a common word runs into Zoekt's limits, and then no two answers
+agree.
 """
 
 import math
