@@ -47,6 +47,11 @@ def test_auto(text, mode):
     assert read_query(text, "auto", "smart")[0].query.mode == mode
 
 
+@pytest.mark.parametrize("text", ["colou?r", "get(User)?Name", "[Ff]oo"])
+def test_a_literal_that_may_be_a_regex_is_tried_as_both(text):
+    assert [reading.query.mode for reading in read_query(text, "auto", "smart")] == ["literal", "regex"]
+
+
 @pytest.mark.parametrize(
     ("text", "sensitive"), [("send", False), ("Send", True), (r"\S+\W\p{Lu}", False), (r"\bSend", True)]
 )

@@ -13,6 +13,7 @@ from grepmux.api.repos import Repo
 
 _REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
 _MATCH_SECONDS = 1.0
+_LONG_PATTERN = 200
 _WORD_EDGES = {r"\<": r"\m", r"\b{start}": r"\m", r"\>": r"\M", r"\b{end}": r"\M"}
 
 
@@ -77,6 +78,9 @@ class Query:
 
         pattern = rf"(?<!\w){self.pattern}(?!\w)" if self.mode is Mode.SYMBOL else self.pattern
         pattern = regex.sub(r"\\(?:[xu]\{([0-9a-fA-F]{1,6})\}|b\{(?:start|end)\}|.)", _from_ripgrep_escape, pattern)
+        if len(pattern) > _LONG_PATTERN:
+            # `regex` builds a table for a string that every match must hold, in cubic time and deaf to its timeout.
+            pattern = f"(?!)|{pattern}"
         # Version 1 has ripgrep's nested sets and their operators. Its full case folding (ß for ss) is not ripgrep's.
         flags = 0 if self.case_sensitive else regex.IGNORECASE
         if self.mode is Mode.REGEX and regex.search(r"\[[^]]*(?:&&|--|~~|\[(?!:))", pattern):

@@ -122,7 +122,7 @@ def _is_valid(regex: Reading) -> bool:
 
 
 def _may_be_regex(text: str) -> bool:
-    return re.search(r"\w[?+*]\w|\w\)?\?$|\[[a-zA-Z]{2,3}\]\w", text) is not None
+    return re.search(r"\w[?+*]\w|\w\?$|\w\)[?+*]|\[[a-zA-Z]{2,3}\]\w", text) is not None
 
 
 def _is_sentence(text: str) -> bool:

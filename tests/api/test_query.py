@@ -1,0 +1,20 @@
+"""Checking a line against a query."""
+
+import time
+
+import pytest
+
+from grepmux.api import Mode, Query
+
+RUN = "é" * 9000
+
+
+@pytest.mark.parametrize(
+    ("text", "mode"),
+    [(RUN, Mode.LITERAL), (RUN, Mode.SYMBOL), (f"(?i){RUN}", Mode.REGEX), (f"(?x) {RUN} # a run", Mode.REGEX)],
+    ids=["literal", "symbol", "flags", "comment"],
+)
+def test_a_long_run_of_one_letter_does_not_stall(text, mode):
+    started = time.monotonic()
+    assert Query(text, mode, case_sensitive=False).find(f"x {RUN.upper()}") == 2
+    assert time.monotonic() - started < 30
