@@ -18,3 +18,11 @@ def test_a_long_run_of_one_letter_does_not_stall(text, mode):
     started = time.monotonic()
     assert Query(text, mode, case_sensitive=False).find(f"x {RUN.upper()}") == 2
     assert time.monotonic() - started < 30
+
+
+@pytest.mark.parametrize(
+    ("pattern", "column"),
+    [("[[:upper:]]", 3), ("[^[:alpha:][:space:]]", 0), ("[_[:punct:]]", 4), ("[:alpha:]", 2), (r"\[[:word:]", None)],
+)
+def test_named_classes_hold_ascii_only_as_in_ripgrep(pattern, column):
+    assert Query(pattern, Mode.REGEX).find("É aB[x") == column

@@ -14,6 +14,21 @@ from grepmux.api.repos import Repo
 _REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
 _MATCH_SECONDS = 1.0
 _LONG_PATTERN = 200
+# In ripgrep these hold ASCII only; in `regex` they hold every script.
+_ASCII_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "blank": r"\t\x20",
+    "cntrl": r"\x00-\x1f\x7f",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": r"\x20-~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r"\t-\r\x20",
+    "upper": "A-Z",
+    "word": "0-9A-Z_a-z",
+}
+_NAMED_CLASS = r"(?<=(?<!\\)\[(?:\\.|\[:\w+:\]|[^]\\])*)\[:([a-z]+):\]"
 _WORD_EDGES = {r"\<": r"\m", r"\b{start}": r"\m", r"\>": r"\M", r"\b{end}": r"\M"}
 
 
@@ -78,6 +93,7 @@ class Query:
 
         pattern = rf"(?<!\w){self.pattern}(?!\w)" if self.mode is Mode.SYMBOL else self.pattern
         pattern = regex.sub(r"\\(?:[xu]\{([0-9a-fA-F]{1,6})\}|b\{(?:start|end)\}|.)", _from_ripgrep_escape, pattern)
+        pattern = regex.sub(_NAMED_CLASS, lambda found: _ASCII_CLASSES.get(found[1], found[0]), pattern)
         if len(pattern) > _LONG_PATTERN:
             # `regex` builds a table for a string that every match must hold, in cubic time and deaf to its timeout.
             pattern = f"(?!)|{pattern}"

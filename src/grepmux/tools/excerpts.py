@@ -71,9 +71,9 @@ async def excerpts_of(gateway: "Gateway", target: Target) -> list[Excerpt]:
     try:
         part, text = target.part, await text_of(gateway, target)
     except NotFound:
-        if target.whole_name is not None:
+        for path, other in target.other_readings:
             with suppress(NotFound):
-                return await excerpts_of(gateway, replace(target, path=target.whole_name, part=Part(), whole_name=None))
+                return await excerpts_of(gateway, replace(target, path=path, part=other, other_readings=()))
         raise
     if 0 in (part.first, part.around) or (part.first and part.last is not None and part.last < part.first):
         raise BadInput(f"Lines count from 1, and a range runs upwards: {printable(target.path)}:10-40.")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _MAX_TARGET = 4096
 _MAX_MARKS = 24
+_MAX_REMOTE_READINGS = 3
 _SYMBOL = re.compile(r"(?:#|::)(\s*\S.*)")
 _LINES = re.compile(r"(?::|#L)(\d{1,12})(?:(?::\d+)?:?|\s*([-–,])\s*L?(\d{0,12}))", re.ASCII)
 
@@ -48,8 +49,8 @@ class Target:
     """From the top. A local one exists, and may be a folder."""
     part: Part
     remote: RunningBackend | None = None
-    whole_name: str | None = None
-    """The path to try if a remote backend has no `path`: what looked like a part may belong to the file's name."""
+    other_readings: tuple[tuple[str, Part], ...] = ()
+    """What to try if a remote backend has no `path`: what looked like a part may belong to the file's name."""
 
 
 def readings_of(text: str) -> Iterator[tuple[str, Part]]:
@@ -87,10 +88,11 @@ async def resolve_target(
             return found
     if scope.gaps and not scope.local and not scope.remote:
         raise Unavailable("; ".join(map(str, scope.gaps)))
-    file, part = [*readings_of(text)][:2][-1]
+    whole, *splits = readings_of(text)
+    (file, part), *others = *splits[:_MAX_REMOTE_READINGS], whole
     path = (spellings(file)[1] if re.search(r"\\x[0-9a-f]{2}", file) else file.replace("\\", "/")).removeprefix("./")
     if not os.path.isabs(path) and (remote := await _find_remote(gateway, scope, path, part)):
-        return replace(remote, whole_name=text if text != file else None)
+        return replace(remote, other_readings=tuple(one for one in others if ".." not in one[0].split("/")))
     if not scope.local:
         raise gateway.scopes.no_root() if not scope.remote else NotFound(f"Say which repository has it: repo:{path}")
     if gone_is_fine and len(scope.local) == 1:
