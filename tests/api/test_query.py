@@ -26,3 +26,8 @@ def test_a_long_run_of_one_letter_does_not_stall(text, mode):
 )
 def test_named_classes_hold_ascii_only_as_in_ripgrep(pattern, column):
     assert Query(pattern, Mode.REGEX).find("É aB[x") == column
+
+
+@pytest.mark.parametrize("pattern", ["(?U)a.+x", "(?iU)A.+X", "(?R)aB", "(?i-U:A)B", r"[(?U)a]B"])
+def test_flags_that_only_ripgrep_has(pattern):
+    assert Query(pattern, Mode.REGEX).find("É aB[x") == 2

@@ -13,23 +13,6 @@ from grepmux.api.repos import Repo
 
 _REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
 _MATCH_SECONDS = 1.0
-_LONG_PATTERN = 200
-# In ripgrep these hold ASCII only; in `regex` they hold every script.
-_ASCII_CLASSES = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "blank": r"\t\x20",
-    "cntrl": r"\x00-\x1f\x7f",
-    "graph": "!-~",
-    "lower": "a-z",
-    "print": r"\x20-~",
-    "punct": r"!-/:-@\[-`{-~",
-    "space": r"\t-\r\x20",
-    "upper": "A-Z",
-    "word": "0-9A-Z_a-z",
-}
-_NAMED_CLASS = r"(?<=(?<!\\)\[(?:\\.|\[:\w+:\]|[^]\\])*)\[:([a-z]+):\]"
-_WORD_EDGES = {r"\<": r"\m", r"\b{start}": r"\m", r"\>": r"\M", r"\b{end}": r"\M"}
 
 
 class Mode(StrEnum):
@@ -88,27 +71,11 @@ class Query:
 
     @cached_property
     def _compiled(self) -> Any:
-        # Unlike `re`, `regex` knows ripgrep's \p{..} and [[:alpha:]], and can be stopped.
-        import regex
+        # Importing `regex` would slow the start of every command.
+        from grepmux.api.dialect import compiled
 
         pattern = rf"(?<!\w){self.pattern}(?!\w)" if self.mode is Mode.SYMBOL else self.pattern
-        pattern = regex.sub(r"\\(?:[xu]\{([0-9a-fA-F]{1,6})\}|b\{(?:start|end)\}|.)", _from_ripgrep_escape, pattern)
-        pattern = regex.sub(_NAMED_CLASS, lambda found: _ASCII_CLASSES.get(found[1], found[0]), pattern)
-        if len(pattern) > _LONG_PATTERN:
-            # `regex` builds a table for a string that every match must hold, in cubic time and deaf to its timeout.
-            pattern = f"(?!)|{pattern}"
-        # Version 1 has ripgrep's nested sets and their operators. Its full case folding (ß for ss) is not ripgrep's.
-        flags = 0 if self.case_sensitive else regex.IGNORECASE
-        if self.mode is Mode.REGEX and regex.search(r"\[[^]]*(?:&&|--|~~|\[(?!:))", pattern):
-            pattern, flags = f"(?-f){pattern}", flags | regex.VERSION1
-        try:
-            return regex.compile(pattern, flags)
-        except (regex.error, RecursionError, OverflowError) as error:
-            raise BadInput(f"Invalid regex: {error}. Fix it, or pass mode=literal to search for the text.") from None
-
-
-def _from_ripgrep_escape(found: Any) -> str:
-    return f"\\U{int(found[1], 16):08x}" if found[1] else _WORD_EDGES.get(found[0], str(found[0]))
+        return compiled(pattern, case_sensitive=self.case_sensitive)
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _MAX_TARGET = 4096
 _MAX_MARKS = 24
-_MAX_REMOTE_READINGS = 3
 _SYMBOL = re.compile(r"(?:#|::)(\s*\S.*)")
 _LINES = re.compile(r"(?::|#L)(\d{1,12})(?:(?::\d+)?:?|\s*([-–,])\s*L?(\d{0,12}))", re.ASCII)
 
@@ -88,16 +87,27 @@ async def resolve_target(
             return found
     if scope.gaps and not scope.local and not scope.remote:
         raise Unavailable("; ".join(map(str, scope.gaps)))
-    whole, *splits = readings_of(text)
-    (file, part), *others = *splits[:_MAX_REMOTE_READINGS], whole
-    path = (spellings(file)[1] if re.search(r"\\x[0-9a-f]{2}", file) else file.replace("\\", "/")).removeprefix("./")
+    (path, part), *others = _likeliest_readings(text)
     if not os.path.isabs(path) and (remote := await _find_remote(gateway, scope, path, part)):
-        return replace(remote, other_readings=tuple(one for one in others if ".." not in one[0].split("/")))
+        inside = [one for one in others if not re.search(r"(?:^|[/\\])\.\.(?:[/\\]|$)|^/", one[0])]
+        return replace(remote, other_readings=tuple(inside))
     if not scope.local:
         raise gateway.scopes.no_root() if not scope.remote else NotFound(f"Say which repository has it: repo:{path}")
     if gone_is_fine and len(scope.local) == 1:
         return Target(scope.local[0].name, scope.local[0], path, part)
     raise await missing_file(gateway, scope.local, path)
+
+
+def _likeliest_readings(text: str) -> list[tuple[str, Part]]:
+    """A few readings in the order to try them, where each try costs a request."""
+    whole, *splits = readings_of(text)
+    readings = []
+    for file, part in [*splits[:2], whole]:
+        # A backslash is most often Windows's separator, unless it starts an escaped byte.
+        *escaped, separated = spellings(file)[1:] or [file]
+        paths = [*escaped, separated] if re.search(r"\\x[0-9a-f]{2}", file) else [separated, *escaped]
+        readings += [(path.removeprefix("./"), part) for path in dict.fromkeys([*paths, file])]
+    return readings
 
 
 def _find_local(gateway: "Gateway", repos: Sequence[Repo], text: str) -> Target | None:

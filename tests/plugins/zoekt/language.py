@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+import re2
+
 from grepmux.api import language_of
 
 _FIELDS = {"c": "content", "f": "file", "r": "repo", "b": "branch", "t": "type"}
@@ -30,21 +32,13 @@ def parse(query):
 
 
 def go_regex(pattern, sensitive=True):
-    """Python's `re`, held to what Go accepts and means."""
-    if found := re.search(r"(?<!\\)(?:\\\\)*(\(\?<?[=!>]|\\[1-9]|\{\d{0,3},?(?!1000\D)\d{4,},?\})", pattern):
-        raise Refused(f"error parsing regexp: invalid or unsupported Perl syntax: `{found[1]}`")
-
-    def escape(found):
-        if found[1]:
-            return f"\\U{int(found[1], 16):08x}"
-        return r"\Z" if found[0] == r"\z" else f"(?a:{found[0]})" if found[0] in (r"\b", r"\B") else found[0]
-
+    """RE2 has the syntax of Go's regexes, and like them never backtracks."""
+    options = re2.Options()
+    options.case_sensitive, options.log_errors = bool(sensitive), False
     try:
-        source = re.sub(r"(?s)\\x\{(\w+)\}|\\.", escape, pattern)
-        ascii_classes = re.ASCII if re.search(r"(?<!\\)\\[wWdDsS]", source) else 0
-        return re.compile(source, re.MULTILINE | ascii_classes | (0 if sensitive else re.IGNORECASE))
-    except re.error as error:
-        raise Refused(f"error parsing regexp: {error}") from None
+        return re2.compile(f"(?m){pattern}", options)
+    except re2.error as error:
+        raise Refused(f"error parsing regexp: {error.args[0].decode()}") from None
 
 
 def _tokens(query):
@@ -138,7 +132,8 @@ def _atom(field, value, case):
 
 def _find(pattern, text, in_name):
     matches = []
-    for found in pattern.finditer(text):
+    # Go reads each byte that is not UTF-8 as U+FFFD.
+    for found in pattern.finditer(re.sub("[\udc80-\udcff]", "\ufffd", text)):
         # Go reports no empty match right after another match.
         if found[0] or not matches or matches[-1].end != found.start():
             matches.append(Match(found.start(), found.end(), in_name))
