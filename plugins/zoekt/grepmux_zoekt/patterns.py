@@ -11,7 +11,8 @@ from typing import NamedTuple
 from grepmux.api import BadInput, Mode, Query
 from grepmux_zoekt.atoms import literal
 
-_MAX_COUNT = 1000
+_MAX_COUNT = 100
+"""Zoekt unrolls a count into nested groups, and a shard crashes on several hundred."""
 _NON_ASCII = r"\x{80}-\x{10ffff}"
 _TOKEN = re.compile(
     r"""(?P<set>\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\] | \\[pP](?:\{[^}]*\}|.) | \\[wWdDsSh] | \\N\{[^}]*\})

@@ -148,3 +148,16 @@ async def test_three_gateways_share_a_cache_and_one_is_killed_while_it_indexes(t
     async with connect(root, backends=ALONE) as gateway:
         assert await spans(gateway, "later_1499") == [("pkg1/m1499.py", 1, "definition")]
         assert await spans(gateway, "work_1") == []
+
+
+async def test_six_callers_are_named_within_200_tokens(tmp_path, connect):
+    callers = ["send_request", "follow_redirect", "open_stream", "retry_upload", "refresh_token", "fetch_manifest"]
+    files = {"client/headers.py": "def merge_headers(base, extra):\n    return {**base, **extra}\n"}
+    for number, caller in enumerate(callers):
+        path = f"client/{['session', 'transport', 'auth'][number % 3]}.py"
+        body = f"def {caller}(request):\n    headers = merge_headers(DEFAULTS, request.headers)\n"
+        files[path] = files.get(path, "") + body
+    async with connect(write_tree(tmp_path / "shop", files), backends=WITH_RIPGREP) as gateway:
+        text = (await gateway.call("symbol", name="merge_headers")).text
+    assert all(f"<{caller}>" in text for caller in callers)
+    assert len(text.encode()) <= 200 * 3.6

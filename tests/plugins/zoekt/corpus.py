@@ -61,7 +61,7 @@ PROJECTS = {
     ),
     MIXED: _mixed_files(),
     WIDE: {
-        **{f"p{n % 7}/{'m' * (1 + n % 9)}{n}.py": "wide_word = 1\nother\n" * 10 for n in range(260)},
+        **{f"p{n % 7}/{'m' * (1 + n % 9)}{n}.py": "use(wide_word)\nother\n" * 10 for n in range(260)},
         "zz/defines.py": "def wide_word():\n    pass\n",
         "huge.txt": "".join(f"huge_word {n}\n" for n in range(3000)),
         "dense.txt": ("xyz " * 700 + "\n") * 30,
