@@ -119,9 +119,9 @@ async def medians(measure, baseline, rounds=11):
 def print_row(path, own, baseline, goal, unit="ms"):
     """One row of a Markdown table: the path, both figures, their ratio, the goal, and whether it holds."""
     scale = 1000 if unit == "ms" else 1
-    verdict = "" if own / baseline <= goal else " (missed)"
+    verdict = "" if goal is None or own / baseline <= goal else " (missed)"
     figures = f"{own * scale:,.1f} {unit} | {baseline * scale:,.1f} {unit}"
-    print(f"| {path} | {figures} | {own / baseline:.2f}{verdict} | {goal:g} |", flush=True)
+    print(f"| {path} | {figures} | {own / baseline:.2f}{verdict} | {goal or ''} |", flush=True)
 
 
 def print_heading():

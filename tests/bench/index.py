@@ -1,18 +1,11 @@
-"""The code index: a cold build, a second worktree, a warm look-up, and growth with ten times the files.
-
-Run as `python -m tests.bench.index`, on Linux. `--quick` leaves out the rows that need the 20,000-file tree.
-"""
+"""The rows of `speed.py` that build the code index: cold, for a second worktree, and for ten times the files."""
 
 import random
 import re
 import shutil
 import statistics
-import sys
-import tempfile
 import time
-from pathlib import Path
 
-import anyio
 import tree_sitter
 import tree_sitter_python
 
@@ -68,35 +61,16 @@ async def footprint(tree, cache):
         return seconds, harness.resident_mb(harness.server_process()), size
 
 
-async def warm_look_up(tree, cache):
-    """Each round asks for a name that was not asked before, so that no answer is remembered."""
-    texts = (file.read_text(errors="replace") for file in sorted(tree.rglob("*.py"))[::50])
-    names = sorted({name for text in texts for name in re.findall(r"(?m)^def (\w+)", text)})
-    unasked = iter(random.Random(0).sample(names, 32))
-    async with harness.server(tree, backends=BACKENDS, cache=cache) as gateway:
-        own, baseline = await harness.medians(
-            lambda: harness.timed_call(gateway, "symbol", name=next(unasked), show="definitions"),
-            lambda: harness.bare_rg(tree, "-w", "-F", names[0]),
-            rounds=31,
-        )
-    harness.print_row("Warm `symbol`, definitions, 20,000 files, against one rg scan", own, baseline, 0.25)
+async def growth(scratch, small_tree, large_tree):
+    small, large = await footprint(small_tree, scratch / "small"), await footprint(large_tree, scratch / "large")
+    rows = [("index time", "s"), ("memory", "MB"), ("cache size", "MB")]
+    for (what, unit), own, baseline in zip(rows, large, small, strict=True):
+        harness.print_row(f"Ten times the files: {what}", own, baseline, 11, unit)
 
 
-async def main():
-    harness.print_heading()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        await cold_index_and_second_worktree(scratch)
-        if "--quick" in sys.argv:
-            return
-        small = await footprint(harness.source_tree(2_000), scratch / "small")
-        large = await footprint(harness.source_tree(20_000), scratch / "large")
-        await warm_look_up(harness.source_tree(20_000), scratch / "large")
-        for (what, unit), own, baseline in zip(
-            [("index time", "s"), ("memory", "MB"), ("cache size", "MB")], large, small, strict=True
-        ):
-            harness.print_row(f"Ten times the files: {what}", own, baseline, 11, unit)
-
-
-if __name__ == "__main__":
-    anyio.run(main)
+def function_names(tree, count):
+    """Distinct names, so that no answer is remembered."""
+    texts = (file.read_text(errors="replace") for file in sorted(tree.rglob("*.py"))[::10])
+    return random.Random(0).sample(
+        sorted({name for text in texts for name in re.findall(r"(?m)^def (\w+)", text)}), count
+    )
