@@ -2,7 +2,7 @@
 
     python -m tests.bench.speed [PART...]
 
-The parts are `calls`, `processes`, `index` and `idle`. The trees and their caches are kept in GREPMUX_BENCH_DIR.
+The parts are `calls`, `processes`, `cold`, `index` and `idle`. Trees and caches are kept in GREPMUX_BENCH_DIR.
 """
 
 import itertools
@@ -27,7 +27,8 @@ from tests.support.wire import Wire
 
 SIZES = (2_000, 20_000)
 GREPMUX = str(Path(sys.executable).with_name("grepmux"))
-RARE = "getaddrinfo"
+RARE, SCATTERED = "socket_timeout", "getaddrinfo"
+"""In the large tree, a handful of files hold the first, and more than a page of large files the second."""
 SEARCHES = {
     "rare literal": RARE,
     "common literal": "return",
@@ -81,8 +82,14 @@ async def calls(size):
         pair = await medians(lambda: timed_call(gateway, "search", query=next(questions)), scan, len(QUESTIONS) - 1)
         print_row(f"Warm question, {files}", *pair, 0.5 if size == SIZES[-1] else None)
         print_row(f"Next page, {files}", *await pages(gateway), 0.3)
-    rounds = [(await first_search(tree), bare_rg(tree, RARE)) for _ in range(5)]
-    print_row(f"First `search`, cold, {files}", *map(statistics.median, zip(*rounds, strict=True)), 3)
+
+
+async def cold(size):
+    tree = harness.source_tree(size)
+    for name, query in (("rare literal", RARE), ("a full page to parse", SCATTERED)):
+        rounds = [(await first_search(tree, query), bare_rg(tree, query)) for _ in range(5)]
+        pair = map(statistics.median, zip(*rounds, strict=True))
+        print_row(f"First `search` while it indexes, {name}, {size:,} files", *pair, 3)
 
 
 async def pages(gateway):
@@ -97,12 +104,12 @@ async def pages(gateway):
     return map(statistics.median, zip(*rounds, strict=True))
 
 
-async def first_search(tree):
+async def first_search(tree, query):
     async with harness.server(tree) as gateway:
         await gateway.tools()
         # An agent's first call comes once the indexing is under way.
         await anyio.sleep(3)
-        return await timed_call(gateway, "search", query=RARE)
+        return await timed_call(gateway, "search", query=query)
 
 
 def start_to_tools(argv, cwd, env):
@@ -147,6 +154,8 @@ async def main(parts):
     for part, size in itertools.product((calls, processes), SIZES):
         if part.__name__ in parts:
             await part(size)
+    if "cold" in parts:
+        await cold(SIZES[-1])
     if "index" in parts:
         with tempfile.TemporaryDirectory() as folder:
             await index.cold_index_and_second_worktree(Path(folder))
@@ -156,4 +165,4 @@ async def main(parts):
 
 
 if __name__ == "__main__":
-    anyio.run(main, sys.argv[1:] or ("calls", "processes", "index", "idle"))
+    anyio.run(main, sys.argv[1:] or ("calls", "processes", "cold", "index", "idle"))

@@ -39,6 +39,7 @@ from grepmux.api.http import HttpReply, HttpService, ReplyTooLarge, checked_url
 from grepmux.api.index import CodeIndex, Found, Located, Names, Snapshot, Source, StaleIndex
 from grepmux.api.paths import PathFilter
 from grepmux.api.plugin import API_VERSION, BackendContext, BackendKind, Hooks, hookimpl
+from grepmux.api.priority import lower_priority
 from grepmux.api.query import Mode, Query, SearchRequest, escape_regex
 from grepmux.api.repos import Listing, Origin, Project, Repo
 from grepmux.api.services import Children, Completed, Counts, Job, Jobs, Scanner, Services
@@ -158,6 +159,7 @@ __all__ = [
     "language_of",
     "location_prefix",
     "looks_secret",
+    "lower_priority",
     "mark_citations",
     "object_schema",
     "parameter",

@@ -60,8 +60,8 @@ class Query:
 
     def find(self, line: str) -> int | None:
         """Where the query first matches in `line`, or None. Use it to verify what a remote index returns."""
-        if self.mode is Mode.LITERAL and self.case_sensitive:
-            position = line.find(self.text)
+        if self.mode is Mode.LITERAL and (self.case_sensitive or (line.isascii() and self.text.isascii())):
+            position = line.find(self.text) if self.case_sensitive else line.lower().find(self.text.lower())
             return None if position < 0 else position
         try:
             found = self._compiled.search(line, timeout=_MATCH_SECONDS)

@@ -22,7 +22,6 @@ FEW_FILES = 100
 """So many are parsed sooner than a worker starts."""
 
 _BATCH = 48
-_NICENESS = 10
 _BATCH_SECONDS = 300.0
 _MAX_REPLY = 1 << 30
 _WORKER_LOST = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError, OSError, ValueError)
@@ -68,7 +67,7 @@ class Builder:
             "store": self._parses.store.database.path,
             "languages": [dataclasses.asdict(language) for language in self._languages],
             "sys_path": [folder for folder in sys.path if folder],
-            "niceness": _NICENESS if background else 0,
+            "background": background,
         }
         # -P keeps the working directory, which may be a stranger's repository, off the import path.
         argv = [sys.executable, "-P", "-m", "grepmux.index.worker"]

@@ -7,11 +7,10 @@ ends.
 import json
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from grepmux.api import Language
+from grepmux.api import Language, lower_priority
 from grepmux.index.parses import Parses
 from grepmux.index.parsing.parser import Parser
 
@@ -27,7 +26,8 @@ def main() -> None:
 
     setup = json.loads(sys.stdin.buffer.readline())
     sys.path[:] = setup["sys_path"]
-    _lower_priority(setup["niceness"])
+    if setup["background"]:
+        lower_priority()
     languages = [_language(**fields) for fields in setup["languages"]]
     parses = Parses(Parser(languages), Path(setup["store"]))
     print("{}", file=replies, flush=True)
@@ -39,14 +39,6 @@ def main() -> None:
         problems = [parses.store.database.problem, *parses.parser.problems]
         reply = {"entries": entries, "made": parses.made - made, "problems": [text for text in problems if text]}
         print(json.dumps(reply), file=replies, flush=True)
-
-
-def _lower_priority(niceness: int) -> None:
-    with suppress(AttributeError, OSError):
-        os.nice(niceness)
-        # Desktop Linux shares the cores between sessions first, and a worker has a session of its own.
-        if niceness and os.getsid(0) == os.getpid():
-            Path("/proc/self/autogroup").write_text(str(niceness))
 
 
 def _language(queries: list[str], **fields: Any) -> Language:

@@ -2,8 +2,8 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby
 
 import anyio
 
@@ -182,6 +182,8 @@ def _stamp(file: FileResult) -> tuple[int, ...]:
 
 
 def _by_repo(files: Sequence[FileResult]) -> list[tuple[Repo, list[FileResult]]]:
-    ordered = sorted((file for file in files if file.local is not None), key=lambda file: file.repo)
-    groups = [list(group) for _, group in groupby(ordered, key=lambda file: file.repo)]
-    return [(group[0].local, group) for group in groups if group[0].local is not None]
+    groups: defaultdict[str, list[FileResult]] = defaultdict(list)
+    for file in files:
+        if file.local is not None:
+            groups[file.repo].append(file)
+    return [(group[0].local, group) for group in groups.values() if group[0].local is not None]

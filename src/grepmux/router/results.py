@@ -1,7 +1,9 @@
 """The merged results of one search. No I/O happens here, and the order in which backends answer never matters."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import TypeAlias
 
 from grepmux.api import Category, Mode, Query, Repo, Role, Span, category_of
@@ -121,7 +123,12 @@ class Results:
         if len(self.files) <= _FEW_FILES:
             return sorted(files, key=lambda f: (*_standing(f), -f.total, f.repo, f.path))
         # Among many files, those with the most hits are the huge ones: the top of the tree says more.
-        return sorted(files, key=lambda f: (*_standing(f), f.path.count("/"), f.repo, f.path))
+        by_depth: defaultdict[tuple[int, int, bool, int, str], list[FileResult]] = defaultdict(list)
+        for file in files:
+            tier, category, remote = _standing(file)
+            by_depth[tier, category, remote, file.path.count("/"), file.repo].append(file)
+        # Comparing paths alone takes a third of the time of comparing tuples, and there may be tens of thousands.
+        return [file for key in sorted(by_depth) for file in sorted(by_depth[key], key=attrgetter("path"))]
 
     @property
     def few(self) -> bool:

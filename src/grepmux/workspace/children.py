@@ -89,7 +89,7 @@ class ChildProcesses:
                         elapsed = time.monotonic() - started
                         if give_up and give_up(_size(out), elapsed):
                             return Completed(-1, b"", "", truncated=True)
-                        with anyio.move_on_after(min(0.1, 0.004 + elapsed / 4)):
+                        with anyio.move_on_after(min(0.1, 0.004 + elapsed / 8)):
                             await process.wait()
                     cut = process.returncode is None or _size(out) > max_output
                 stderr = _head(err, _MAX_STDERR).decode("utf-8", "replace")

@@ -5,19 +5,11 @@ import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from grepmux.api import lower_priority
 from grepmux_semantic.workers.frames import HEADER, frame, size_in
-
-_NICENESS = 10
-
-
-def _step_back() -> None:
-    # Linux has a priority for each thread, so questions stay quick there. Elsewhere it is the whole process's.
-    with suppress(OSError, AttributeError):
-        os.nice(_NICENESS)
 
 
 def main() -> None:
@@ -36,7 +28,8 @@ def main() -> None:
             replies.write(reply)
             replies.flush()
 
-    lanes = {True: ThreadPoolExecutor(1), False: ThreadPoolExecutor(1, initializer=_step_back)}
+    # Linux has a priority for each thread, so questions stay quick there. Elsewhere it is the whole process's.
+    lanes = {True: ThreadPoolExecutor(1), False: ThreadPoolExecutor(1, initializer=lower_priority)}
     while len(header := requests.read(HEADER)) == HEADER:
         urgent, *call = pickle.loads(requests.read(size_in(header)))
         lanes[urgent].submit(answer, *call)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import anyio
 
-from grepmux.api import Jobs, language_of
+from grepmux.api import Job, Jobs, current_call, language_of
 from grepmux.workspace.scan.probes import UTF16_BOMS, binary_among, read_part
 
 _SMALL_TREE = 300
@@ -57,15 +57,21 @@ class CensusKeeper:
         self._kept: dict[tuple[Path, bool], Census] = {}
 
     async def of(self, folder: Path, ignored: bool, list_files: Callable[[], Awaitable[list[str]]]) -> Census:
-        key = (folder, ignored)
-
-        async def take() -> Census:
-            self._kept[key] = await anyio.to_thread.run_sync(Census, folder, await list_files())
-            return self._kept[key]
-
-        kept = self._kept.get(key)
+        kept = self._kept.get((folder, ignored))
         if kept is None or kept.size <= _SMALL_TREE:
-            return await self._jobs.start((self, key), take).result()
-        if time.monotonic() - kept.taken > _KEPT_SECONDS:
-            self._jobs.start((self, key), take)
+            return await self._take(folder, ignored, list_files).result()
+        return self.at_hand(folder, ignored, list_files) or kept
+
+    def at_hand(self, folder: Path, ignored: bool, list_files: Callable[[], Awaitable[list[str]]]) -> Census | None:
+        """The last one taken, without waiting for a new one. A command would end before that is ready."""
+        kept = self._kept.get((folder, ignored))
+        if (kept is None or time.monotonic() - kept.taken > _KEPT_SECONDS) and current_call().transport != "cli":
+            self._take(folder, ignored, list_files)
         return kept
+
+    def _take(self, folder: Path, ignored: bool, list_files: Callable[[], Awaitable[list[str]]]) -> Job[Census]:
+        async def take() -> Census:
+            census = self._kept[folder, ignored] = await anyio.to_thread.run_sync(Census, folder, await list_files())
+            return census
+
+        return self._jobs.start((self, folder, ignored), take)

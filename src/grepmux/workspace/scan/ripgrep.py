@@ -1,12 +1,15 @@
 """ripgrep as the search program.
 
-One pass that prints the lines costs what bare `rg -n` costs. For a term so common that the output pours in, that pass
-is dropped within moments for one that only counts, and lines are then fetched a page at a time.
+One pass that prints the lines costs what bare `rg -n` costs. Where a term is so common that the output will run to many
+megabytes, that pass is dropped within moments for one that only counts, and lines are then fetched a page at a time.
 """
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 
 import anyio
 
@@ -14,6 +17,7 @@ from grepmux.api import BadInput, Completed, Counts, Mode, Query, Repo, Span, Un
 from grepmux.workspace.children import ChildProcesses
 from grepmux.workspace.gitfiles import git_dir_of
 from grepmux.workspace.scan.engine import Walk
+from grepmux.workspace.scan.printout import Printout
 from grepmux.workspace.scan.probes import LineDecoder, binary_among
 
 _COMMON = ("--no-config", "--null", "--color=never", "--no-mmap", "--no-ignore-messages", "--path-separator=/")
@@ -23,11 +27,17 @@ _OMITTED = re.compile(rb"\[Omitted long (?:matching line|line with \d+ matches)\
 _BLOCK_GAP = re.compile(rb"\n\r?\n")
 _MAX_PRINTED = 24 << 20
 _MAX_LISTED = 256 << 20
+_MAX_KEPT = 8 << 20
 _LINES_AT_ONCE = 300
+_USUAL_SCAN_SECONDS = 0.15
+_SECONDS_A_PRINTED_BYTE = 1e-8
+_FETCH_SECONDS = 0.025
 
 
-def _pours(size: int, seconds: float) -> bool:
-    return size > 256 << 10 and size > seconds * (30 << 20)
+def _pours(scan_seconds: float, size: int, seconds: float) -> bool:
+    """Whether printing on at this rate costs more than starting anew to count, and then fetching lines."""
+    expected = size * max(1, scan_seconds / max(seconds, 0.001))
+    return size > 64 << 10 and expected * _SECONDS_A_PRINTED_BYTE > seconds + _FETCH_SECONDS
 
 
 class Ripgrep:
@@ -40,6 +50,8 @@ class Ripgrep:
         self._children = children
         self._scans = scans
         self._fetches = fetches
+        self._scan_seconds: dict[Path, float] = {}
+        self._printout: Printout | None = None
 
     async def describe(self) -> str:
         done = await self._children.collect([self.binary, "--version"], queue=self._fetches)
@@ -55,37 +67,52 @@ class Ripgrep:
         return os.fsdecode(b"\0" + done.stdout)[:-1].split("\0./")[1:]
 
     async def count(self, walk: Walk, query: Query) -> Counts:
-        repo, where = walk.repo, _walk_arguments(walk)
-        done = await self._search(repo, query, [*_PRINT_LINES, "--stats", *where], self._scans, _MAX_PRINTED, _pours)
-        if done.truncated:
-            # With a plain --count, rg hides a file whose first NUL comes late, though `rg -n` prints its lines.
-            done = await self._search(repo, query, [*_COUNT_LINES, "--binary", *where], self._scans, _MAX_LISTED)
-            if done.truncated:
-                raise _failure(done)
-            counts = _parse_counts(done.stdout)
-            unknown = [path for path in counts if language_of(path) is None]
-            for path in await anyio.to_thread.run_sync(binary_among, repo.root, unknown):
-                del counts[path]
-            return Counts(counts, trouble=_unreadable(done)[0])
+        repo, started, self._printout = walk.repo, time.time_ns(), None
+        pours = partial(_pours, self._scan_seconds.get(repo.root, _USUAL_SCAN_SECONDS))
+        arguments = [*_PRINT_LINES, "--stats", *_walk_arguments(walk)]
+        done = await self._search(repo, query, arguments, self._scans, _MAX_PRINTED, pours)
+        counts = await self._count_only(walk, query) if done.truncated else self._printed(repo, query, done, started)
+        if not walk.pruned or repo.root not in self._scan_seconds:
+            self._scan_seconds[repo.root] = (time.time_ns() - started) / 1e9
+        return counts
+
+    def _printed(self, repo: Repo, query: Query, done: Completed, started: int) -> Counts:
         stats = re.search(rb"\n\d+ matches\r?\n(?:.*\n){2}(\d+) files searched", done.stdout[-400:])
         if stats is None:
             raise _failure(done)
-        blocks = dict(_blocks(done.stdout))
+        blocks, spans = dict(_blocks(done.stdout)), None
         counts = {path: block.count(b"\n") + 1 for path, block in blocks.items()}
-        few = sum(counts.values()) <= _LINES_AT_ONCE
-        spans = {path: _spans(repo, query, path, block) for path, block in blocks.items()} if few else None
+        if sum(counts.values()) <= _LINES_AT_ONCE:
+            spans = {path: _spans(repo, query, path, block) for path, block in blocks.items()}
+        elif len(done.stdout) <= _MAX_KEPT:
+            self._printout = Printout(repo.root, query, started, blocks)
         return Counts(counts, int(stats[1]), trouble=_unreadable(done)[0], spans=spans)
+
+    async def _count_only(self, walk: Walk, query: Query) -> Counts:
+        # With a plain --count, rg hides a file whose first NUL comes late, though `rg -n` prints its lines.
+        arguments = [*_COUNT_LINES, "--binary", *_walk_arguments(walk)]
+        done = await self._search(walk.repo, query, arguments, self._scans, _MAX_LISTED)
+        if done.truncated:
+            raise _failure(done)
+        counts = _parse_counts(done.stdout)
+        if unknown := [path for path in counts if language_of(path) is None]:
+            for path in await anyio.to_thread.run_sync(binary_among, walk.repo.root, unknown):
+                del counts[path]
+        return Counts(counts, trouble=_unreadable(done)[0])
 
     async def count_in(self, repo: Repo, query: Query, paths: Sequence[str]) -> dict[str, int]:
         arguments = [*_COUNT_LINES, "--text", "--", *(f"./{path}" for path in paths)]
         return _parse_counts((await self._search(repo, query, arguments, self._fetches, _MAX_LISTED)).stdout)
 
     async def lines(self, repo: Repo, query: Query, paths: Sequence[str], most: int) -> dict[str, list[Span]]:
-        arguments = [*_PRINT_LINES, "--text", f"--max-count={most}", "--threads=1", "--", *(f"./{p}" for p in paths)]
-        done = await self._search(repo, query, arguments, self._fetches, _MAX_LISTED)
-        if done.truncated:
-            raise _failure(done)
-        return {path: _spans(repo, query, path, block) for path, block in _blocks(done.stdout)}
+        blocks = self._printout.current(repo.root, query, paths, most) if self._printout else {}
+        if rest := [f"./{path}" for path in paths if path not in blocks]:
+            arguments = [*_PRINT_LINES, "--text", f"--max-count={most}", "--threads=1", "--", *rest]
+            done = await self._search(repo, query, arguments, self._fetches, _MAX_LISTED)
+            if done.truncated:
+                raise _failure(done)
+            blocks.update(_blocks(done.stdout))
+        return {path: _spans(repo, query, path, block) for path, block in blocks.items()}
 
     async def _search(
         self,

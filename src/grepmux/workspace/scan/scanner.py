@@ -16,6 +16,8 @@ from grepmux.workspace.scan.gitgrep import INSTALL_RIPGREP, GitGrep
 from grepmux.workspace.scan.probes import UTF16_BOMS, binary_among, is_regular, matching_lines, read_part
 from grepmux.workspace.scan.ripgrep import Ripgrep
 
+_LARGE_TREE = 1000
+
 
 class TextScanner:
     """Implements `Scanner`: the configured `rg`, else the one on PATH, else git."""
@@ -49,7 +51,12 @@ class TextScanner:
         if only is not None:
             return await self._count_in(repo, query, only)
         counts = await self._engine.count(Walk.of(repo, ignored, within), query)
-        census = await self._census.of(repo.root, ignored, partial(self.files, repo, ignored=ignored))
+        listing = partial(self.files, repo, ignored=ignored)
+        if counts.lines and self._engine.reads_utf16 and max(counts.searched or 0, len(counts.lines)) > _LARGE_TREE:
+            # Hits in a large tree do not wait for a second walk just to count its links.
+            known = self._census.at_hand(repo.root, ignored, listing)
+            return replace(counts, searched=None, skipped={"links": known.links} if known else None)
+        census = await self._census.of(repo.root, ignored, listing)
         if not self._engine.reads_utf16:
             wide = await anyio.to_thread.run_sync(lambda: matching_lines(repo.root, census.utf16, query))
             counts = replace(counts, lines={**counts.lines, **{path: len(spans) for path, spans in wide.items()}})
