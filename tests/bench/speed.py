@@ -30,7 +30,7 @@ GREPMUX = str(Path(sys.executable).with_name("grepmux"))
 RARE, SCATTERED = "socket_timeout", "getaddrinfo"
 """In the large tree, a handful of files hold the first, and more than a page of large files the second."""
 SEARCHES = {
-    "rare literal": RARE,
+    "rare literal": SCATTERED,
     "common literal": "return",
     "rare regex": r"def \w+_timeout\(",
     "common regex": r"if \w+ [!=]= ",
@@ -72,9 +72,11 @@ async def cpu_during(seconds):
 async def calls(size):
     tree, files = harness.source_tree(size), f"{size:,} files"
     async with warm_server(tree) as gateway:
-        for name, query in SEARCHES.items():
-            pair = await medians(partial(timed_call, gateway, "search", query=query), partial(bare_rg, tree, query), 21)
-            print_row(f"Warm `search`, {name}, {files}", *pair, 1.25)
+        # By default a lower-case query ignores case, which bare rg does not.
+        for case, (name, query) in itertools.product(("smart", "sensitive"), SEARCHES.items()):
+            search = partial(timed_call, gateway, "search", query=query, case=case)
+            pair = await medians(search, partial(bare_rg, tree, query), 21)
+            print_row(f"Warm `search`, {name}, {case} case, {files}", *pair, 1.25)
         names, scan = iter(index.function_names(tree, 22)), partial(bare_rg, tree, RARE)
         pair = await medians(lambda: timed_call(gateway, "symbol", name=next(names), show="definitions"), scan, 21)
         print_row(f"Warm `symbol`, definitions, {files}", *pair, 0.25 if size == SIZES[-1] else None)

@@ -46,6 +46,20 @@ async def test_the_json_layout(connect, shop):
     assert page["hits"][0]["context"] == {"8": "class Cart:", "10": "        return subtotal(self)"}
 
 
+async def test_the_very_name_leads_the_definitions_that_merely_hold_it(connect, tmp_path):
+    text = "".join(f"class Cart{kind}:\n    pass\n" for kind in ("Item", "Error", "Rule", "View", "Log", ""))
+    async with connect(write_tree(tmp_path / "r", {"a.py": text})) as gateway:
+        reply = await gateway.call("search", query="Cart")
+    assert "\na.py\n11: class Cart:" in reply.text
+
+
+async def test_a_search_for_a_member_says_where_it_is_defined(connect, shop):
+    async with connect(shop) as gateway:
+        found, other = [(await gateway.call("search", query=query)).text for query in ("Cart.total", "Order.total")]
+    assert "no hits" in found and "defined at shop/cart.py:9" in found
+    assert "defined at" not in other
+
+
 async def test_a_definition_comes_first_among_many_files_and_many_lines(connect, tmp_path):
     files = {f"a{n}.py": "widget()\n" * 10 for n in range(60)}
     root = write_tree(tmp_path / "r", files | {"z/deep/lib.py": "widget()\n" * 500 + "def widget():\n    pass\n"})

@@ -152,6 +152,7 @@ class Details:
 def _promote(file: FileResult, definition: Definition, name: str) -> None:
     if definition.name.lower() == name.lower():
         file.tier = min(file.tier, DEFINES_NAME if definition.name == name else DEFINES_OTHER_CASE)
+        file.namesakes |= {definition.line}
 
 
 def _header(line: str, definition: Definition) -> str:

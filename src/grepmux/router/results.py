@@ -39,6 +39,8 @@ class FileResult:
     """Lines that earlier pages showed; None until the file has been on one. Chunks are served with its first."""
     hidden: frozenset[int] = frozenset()
     """Matching lines that the call did not ask for."""
+    namesakes: frozenset[int] = frozenset()
+    """Lines that define the very name that was searched for."""
     tier: int = RELATED
     score: float = 0.0
     remote_only: bool = False
@@ -69,7 +71,7 @@ class FileResult:
         """The spans at hand that no page has shown, best first."""
         done = self.served or ()
         spans = [span for start, span in self.lines.items() if start not in done and start not in self.hidden]
-        spans.sort(key=lambda span: (_ROLE_ORDER[span.role], span.start))
+        spans.sort(key=lambda span: (_ROLE_ORDER[span.role], span.start not in self.namesakes, span.start))
         return spans + list(self.chunks if self.served is None else ())
 
     def add_lines(self, spans: Iterable[Span]) -> None:

@@ -1,6 +1,8 @@
-"""What to tell a caller who found nothing: whether there was anything to search, and which names are near."""
+"""What to tell a caller whose text search missed: whether there was anything to search, and which names are near."""
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -8,7 +10,8 @@ from typing import TYPE_CHECKING
 import anyio
 
 from grepmux.api import Mode, SearchRequest, Unavailable, gather, printable
-from grepmux.router.reading import named_in
+from grepmux.router.reading import named_in, read_symbol
+from grepmux.router.results import is_qualified
 from grepmux.router.search import Served
 from grepmux.tools.shared import location
 
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from grepmux.gateway import Gateway
 
 _SECONDS = 2.0
+_MEMBER = re.compile(r"(?:\w+(?:\.|::))*[A-Z]\w*(?:\.|::|#)\w+")
 
 
 async def with_coverage(gateway: "Gateway", page: Served, filters: SearchRequest) -> Served:
@@ -50,6 +54,20 @@ def _why_no_file(page: Served, filters: SearchRequest) -> str:
                 return f"path {none}: {printable(pattern)} is empty or ignored (try ignored=true)"
     which = "path with language" if filters.language else "path"
     return f"{which} {none}: a folder counts from the top, and `**/name` finds one at any depth"
+
+
+async def with_member(gateway: "Gateway", page: Served) -> Served:
+    """The page of a search for `Class.member`, with where that is defined: its own line never holds that text."""
+    literal = page.reading.query
+    if literal.mode is not Mode.LITERAL or page.number > 1 or not _MEMBER.fullmatch(literal.text[:200]):
+        return page
+    query, places = read_symbol(literal.text, definitions=True, references=False).query, []
+    with anyio.move_on_after(_SECONDS / 2), suppress(Unavailable):
+        for repo in page.scope.local:
+            for path, found in (await gateway.index(repo).definitions(query.text)).definitions:
+                if is_qualified(query, found.qualified, path):
+                    places.append(f"{location(repo.name, path, gateway.roots)}:{found.line}")
+    return replace(page, notes=[f"defined at {', '.join(places[:3])}", *page.notes]) if places else page
 
 
 async def near_names(gateway: "Gateway", page: Served) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from grepmux.api import Mode, Origin, Repo, State, ToolResult, clip, printable
 from grepmux.router.search import Question, Served
 from grepmux.tools.layout import Layout, hit_json
-from grepmux.tools.misses import near_names, with_coverage
+from grepmux.tools.misses import near_names, with_coverage, with_member
 from grepmux.tools.shared import counted, header, next_page, reports_json, shape_of, to_json, verdict
 from grepmux.workspace.gitfiles import head_commit
 
@@ -25,6 +25,7 @@ async def answer(gateway: "Gateway", readings: Sequence[Question], arguments: Ma
     empty = not page.total_files and page.cursor is None
     if empty:
         page = await with_coverage(gateway, page, question.filters)
+    page = await with_member(gateway, page)
     wants_definition = question.show in ("all", "definitions") and question.reading.query.mode is Mode.SYMBOL
     near = await near_names(gateway, page) if empty or (wants_definition and not page.definitions) else []
     if shape.json:
