@@ -111,6 +111,11 @@ def test_index_and_prune(grepmux, shop, tmp_path):
     assert str(gone) not in grepmux("prune").stdout
 
 
+def test_tools_warns_of_a_mistyped_choice(grepmux, tmp_path):
+    (tmp_path / "typo.yaml").write_text("native: mian\n")
+    assert "Did you mean 'main'?" in grepmux("tools", "--config", str(tmp_path / "typo.yaml")).stderr
+
+
 def test_version_tools_and_completion(grepmux, tmp_path):
     assert grepmux("--version").stdout == f"grepmux {__version__}\n"
     assert {"search", "ripgrep_search_count"} <= {

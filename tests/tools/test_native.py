@@ -81,6 +81,7 @@ async def test_names_are_short_legal_distinct_and_stable(connect):
     [
         ({}, {}, ["demo_main_one"]),
         ({"native": "all"}, {}, ["demo_main_one", "demo_extra"]),
+        ({"native": "All"}, {}, ["demo_main_one", "demo_extra"]),
         ({"native": "all"}, {"native": "none"}, []),
         ({"native": ["demo_extra"]}, {}, ["demo_extra"]),
         ({}, {"native": ["main", "extra"], "prefix": "d"}, ["d_main_one", "d_extra"]),

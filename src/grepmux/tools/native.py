@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import anyio
 
@@ -73,4 +74,5 @@ def unknown_choices(backends: Sequence[RunningBackend], default: Sequence[str], 
 
 
 def _choice(running: RunningBackend, default: Sequence[str]) -> Sequence[str]:
-    return default if running.config.common.native is None else running.config.common.native
+    entries = default if running.config.common.native is None else running.config.common.native
+    return [group if (group := normalize("NFKC", entry).lower()) in _GROUPS else entry for entry in entries]

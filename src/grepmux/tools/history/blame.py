@@ -10,8 +10,8 @@ from grepmux.git.history import GitHistory
 from grepmux.host.running import Report
 from grepmux.router.cursor import Shape
 from grepmux.tools.excerpts import excerpts_of
-from grepmux.tools.history_layout import Body, at_commit, commit_json, commit_line, place_text, reply, short
-from grepmux.tools.history_sources import from_git, historian_of, require_an_answer
+from grepmux.tools.history.layout import Body, at_commit, commit_json, commit_line, place_text, reply, short
+from grepmux.tools.history.sources import from_git, historian_of, require_an_answer
 from grepmux.tools.paging import window
 from grepmux.tools.shared import budget_of, counted, json_path, size_of, to_json
 from grepmux.tools.targets import Target, missing_file

@@ -23,7 +23,7 @@ from grepmux.api import (
     mark_citations,
 )
 from grepmux.host.running import RunningBackend
-from grepmux.tools.threads import Thread, Threads, Turn
+from grepmux.tools.ask.threads import Thread, Threads, Turn
 
 _POLL_SECONDS = 0.25
 _INTERRUPTED = "The question was cancelled, or its gateway stopped, before the answer came. Ask it again."

@@ -20,9 +20,9 @@ from grepmux.api import (
     question_repo,
 )
 from grepmux.host.running import RunningBackend
-from grepmux.tools.inquiries import Inquiries, still_answering
+from grepmux.tools.ask.inquiries import Inquiries, still_answering
+from grepmux.tools.ask.threads import Thread, Threads, new_thread_id, threads_folder
 from grepmux.tools.shared import header, to_json
-from grepmux.tools.threads import Thread, Threads, new_thread_id, threads_folder
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway

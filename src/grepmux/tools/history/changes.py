@@ -11,9 +11,9 @@ from grepmux.git.history import GitHistory
 from grepmux.git.patches import FilePatch
 from grepmux.host.running import Outcome
 from grepmux.router.cursor import Shape
-from grepmux.tools.history_commits import Wanted
-from grepmux.tools.history_layout import Entry, at_commit, page_of, reply
-from grepmux.tools.history_sources import from_git, require_an_answer
+from grepmux.tools.history.commits import Wanted
+from grepmux.tools.history.layout import Entry, at_commit, page_of, reply
+from grepmux.tools.history.sources import from_git, require_an_answer
 from grepmux.tools.shared import counted, json_path, location
 
 if TYPE_CHECKING:

@@ -28,8 +28,8 @@ from grepmux.git.history import GitHistory
 from grepmux.host.running import Outcome, Report
 from grepmux.router.cursor import Shape
 from grepmux.tools.excerpts import Excerpt, excerpts_of, text_of
-from grepmux.tools.history_layout import Entry, at_commit, commit_json, commit_line, page_of, place_text, reply
-from grepmux.tools.history_sources import from_git, historian_of, require_an_answer
+from grepmux.tools.history.layout import Entry, at_commit, commit_json, commit_line, page_of, place_text, reply
+from grepmux.tools.history.sources import from_git, historian_of, require_an_answer
 from grepmux.tools.shared import counted, json_path
 from grepmux.tools.targets import Part, Target, missing_file
 

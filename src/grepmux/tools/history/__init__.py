@@ -30,7 +30,7 @@ SCHEMA = object_schema(
 def tool(gateway: "Gateway") -> Tool:
     async def run(arguments: dict[str, Any]) -> ToolResult:
         # Imported here, so that listing the tools loads nothing of git.
-        from grepmux.tools.history_call import answer
+        from grepmux.tools.history.call import answer
 
         return await answer(gateway, arguments)
 

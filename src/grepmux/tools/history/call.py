@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from grepmux.api import BadInput, Origin, ToolResult, printable
-from grepmux.tools.history_blame import blame_reply
-from grepmux.tools.history_changes import changes_reply
-from grepmux.tools.history_commits import Wanted, commits_reply
-from grepmux.tools.history_since import parse_since
-from grepmux.tools.history_sources import targets_in
+from grepmux.tools.history.blame import blame_reply
+from grepmux.tools.history.changes import changes_reply
+from grepmux.tools.history.commits import Wanted, commits_reply
+from grepmux.tools.history.since import parse_since
+from grepmux.tools.history.sources import targets_in
 from grepmux.tools.shared import path_filter, shape_of
 from grepmux.tools.targets import Part, Target, missing_file, resolve_target
 
