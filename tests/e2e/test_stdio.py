@@ -89,6 +89,17 @@ def test_noisy_and_broken_plugins_leave_the_protocol_alone(shop, tmp_path):
     assert "problem: the plugin 'quitter' failed to load" in status
 
 
+def test_a_client_that_stops_reading_is_an_ordinary_end(shop, capfd):
+    with wire(shop, {"backends": {"ripgrep": {}}}) as gateway:
+        gateway.shake_hands()
+        gateway.process.stdout.close()
+        gateway.send("tools/list")
+        time.sleep(1)
+        gateway.process.stdin.close()
+        assert gateway.process.wait(60) == 0
+    assert "Traceback" not in capfd.readouterr().err
+
+
 @needs_proc
 @pytest.mark.parametrize("ending", ["cancel", "EOF", "SIGTERM", "SIGKILL"])
 def test_no_descendant_is_left(shop, tmp_path, ending):

@@ -16,5 +16,8 @@ async def serve_stdio(gateway: Gateway, stdin: TextIO, stdout: TextIO) -> None:
     options = server.create_initialization_options(NotificationOptions(tools_changed=True))
     # Threads of their own, so that the protocol never waits behind file reads and parsing.
     reader, writer = (anyio.wrap_file(stream, limiter=anyio.CapacityLimiter(1)) for stream in (stdin, stdout))
-    async with stdio_server(reader, writer) as (incoming, outgoing):
-        await server.run(incoming, outgoing, options)
+    try:
+        async with stdio_server(reader, writer) as (incoming, outgoing):
+            await server.run(incoming, outgoing, options)
+    except* BrokenPipeError:
+        pass  # The client went away with a call under way, which is an ordinary end.
