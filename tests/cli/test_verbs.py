@@ -116,6 +116,15 @@ def test_tools_warns_of_a_mistyped_choice(grepmux, tmp_path):
     assert "Did you mean 'main'?" in grepmux("tools", "--config", str(tmp_path / "typo.yaml")).stderr
 
 
+def test_a_closed_output_is_named(shop):
+    reading, writing = os.pipe()
+    os.close(reading)
+    argv = [sys.executable, "-u", "-m", "grepmux", "init", "--client", "cursor", "--dry-run"]
+    done = subprocess.run(argv, cwd=shop, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr.startswith("Error: the output was closed")) == (2, True)
+
+
 def test_version_tools_and_completion(grepmux, tmp_path):
     assert grepmux("--version").stdout == f"grepmux {__version__}\n"
     assert {"search", "ripgrep_search_count"} <= {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import anyio
 from anyio import to_thread
 
-from grepmux.api import GrepmuxError, Hit, Snapshot, split_lines
+from grepmux.api import GrepmuxError, Hit, Snapshot, current_call, split_lines
 from grepmux_semantic.embedding.embedder import CHANGED_MODEL, Vectors
 from grepmux_semantic.embedding.matrix import Likeness
 from grepmux_semantic.embedding.provider import Provider
@@ -123,7 +123,9 @@ class Inquiry:
             self._answer.remarks.append(f"{'some' if vector is not None else 'no'} embeddings: {trouble}")
         elif unfinished:
             done, wanted, tier = unfinished[0].progress
-            self._answer.remarks.append(f"still embedding {tier}, {done:,} of {wanted:,} files")
+            # A command ends with its answer, and the embedding with it.
+            rest = "`grepmux index` does the rest" if current_call().transport == "cli" else "the rest are under way"
+            self._answer.remarks.append(f"embedded the {tier} of {done:,} of {wanted:,} files; {rest}")
         return vector
 
     def _likeness(self, project: Project, vector: Vectors | None) -> Likeness | None:

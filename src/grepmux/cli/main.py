@@ -29,6 +29,9 @@ def main() -> NoReturn:
     except GrepmuxError as error:
         print(f"Error: {error}", file=sys.stderr)
         status = _ERROR
+    except BrokenPipeError:
+        print("Error: the output was closed, so the command stopped early. Run it without the pipe.", file=sys.stderr)
+        status = _ERROR
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     for stream in (sys.stdout, sys.stderr):
