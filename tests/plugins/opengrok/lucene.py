@@ -39,11 +39,12 @@ class Sequence:
     patterns: list
 
     def starts(self, found):
-        width = len(self.patterns)
+        distinct = set(found)
+        first, *rest = ({*filter(pattern.fullmatch, distinct)} for pattern in self.patterns)
         return (
             at
-            for at in range(len(found) - width + 1)
-            if all(pattern.fullmatch(found[at + step]) for step, pattern in enumerate(self.patterns))
+            for at in range(len(found) - len(rest) if first else 0)
+            if found[at] in first and all(found[at + step] in allowed for step, allowed in enumerate(rest, 1))
         )
 
     def matches(self, document):
