@@ -2,7 +2,7 @@
 
     python -m tests.bench.semantic [--embedder local]
 
-With `--embedder local` the large tree is embedded first, which takes about an hour of one core, once.
+With `--embedder local` the large tree is embedded first, which takes one core a long time, once.
 """
 
 import argparse
