@@ -13,6 +13,10 @@ Vectors: TypeAlias = NDArray[np.float32]
 CHANGED_MODEL = "the model's vectors have changed in size. Give the new model another name, or delete the cache"
 
 
+class KeyRefused(Unavailable):
+    """It holds for passages and questions alike."""
+
+
 class Busy(Unavailable):
     """A failure that may pass, and so is worth another try."""
 

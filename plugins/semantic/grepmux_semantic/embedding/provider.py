@@ -10,7 +10,7 @@ import anyio
 from cachetools import LRUCache
 
 from grepmux.api import GrepmuxError, Job, Services, Unavailable
-from grepmux_semantic.embedding.embedder import Busy, Embedded, Embedder, Vectors
+from grepmux_semantic.embedding.embedder import Busy, Embedded, Embedder, KeyRefused, Vectors
 from grepmux_semantic.embedding.local import LocalEmbedder
 from grepmux_semantic.embedding.remote import RemoteEmbedder
 from grepmux_semantic.settings import SemanticSettings
@@ -75,7 +75,9 @@ class Provider:
                 passing, asked = isinstance(error, Busy), getattr(error, "retry_after", None) or 0.0
                 wait = next(waits, None) if passing else None
                 if wait is None or asked > (_LONGEST_WAIT if lane is self._passages else 1):
-                    lane.paused_until = time.monotonic() + (asked or _PAUSE_SECONDS[passing])
+                    until = time.monotonic() + (asked or _PAUSE_SECONDS[passing])
+                    for paused in (self._passages, self._questions) if isinstance(error, KeyRefused) else (lane,):
+                        paused.trouble, paused.paused_until = lane.trouble, until
                     raise Unavailable(lane.trouble) from None
                 await anyio.sleep(max(asked, wait * random.uniform(1, 1.25)))
             else:

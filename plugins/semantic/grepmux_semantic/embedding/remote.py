@@ -9,7 +9,7 @@ import anyio
 import numpy as np
 
 from grepmux.api import HttpReply, HttpService, Unavailable, checked_url
-from grepmux_semantic.embedding.embedder import Busy, Embedded
+from grepmux_semantic.embedding.embedder import Busy, Embedded, KeyRefused
 from grepmux_semantic.settings import SemanticSettings
 
 _VOYAGE_URL = "https://api.voyageai.com/v1"
@@ -69,7 +69,7 @@ class RemoteEmbedder:
         said = f"{self._http.url} answered {reply.status}"
         if reply.status in (401, 403):
             # Its own words may quote a part of the key.
-            return Unavailable(f"{said}. Check {self._key_name}")
+            return KeyRefused(f"{said}. Check {self._key_name}")
         if reply.status == 429:
             return Busy(f"{said} (rate limit)", getattr(self._http.error_for(reply), "retry_after", None))
         said += f" ({reason})" if (reason := _reason(reply)) else ""
