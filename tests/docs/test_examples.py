@@ -16,6 +16,7 @@ import pytest
 
 from grepmux.config.loader import load_config
 from grepmux.host.plugins import load_plugins
+from tests.support.programs import require
 from tests.support.trees import git, write_tree
 
 TOP = Path(__file__).parents[2]
@@ -65,6 +66,8 @@ def test_an_example_must_match_what_is_printed():
 
 @pytest.mark.parametrize("session", blocks("console"))
 def test_a_command_prints_what_the_page_shows(session, tmp_path):
+    if "ripgrep_" in session or "doctor" in session:
+        require("rg")
     shop = shutil.copytree(TOP / "examples/shop", tmp_path / "shop", ignore=shutil.ignore_patterns("__pycache__", ".*"))
     for step in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-q", "-m", "Open the shop"]):
         git(shop, *step)

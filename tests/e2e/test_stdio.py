@@ -56,7 +56,7 @@ def shop(tmp_path):
 def test_revisions_with_a_handshake_and_two_calls_at_once(shop, revision):
     with wire(shop, {"backends": {"ripgrep": {}}}) as gateway:
         hello = gateway.shake_hands(revision)
-        sent = {gateway.call("search", query="needle"), gateway.call("ripgrep_search", pattern="needle", path=".")}
+        sent = {gateway.call("search", query="needle"), gateway.call("read", target="a.py")}
         replies = [gateway.receive(), gateway.receive()]
     assert (hello["protocolVersion"], hello["serverInfo"]["name"]) == (revision, "grepmux")
     assert 0 < len(hello["instructions"]) < 2000

@@ -12,6 +12,7 @@ import pytest
 from grepmux.index import folder, freshness, watcher
 from grepmux.workspace.scan.scanner import TextScanner
 from tests.index.rig import modules, places, repo_at
+from tests.support.programs import require
 from tests.support.trees import git, git_repo, write_tree
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a watcher's events come late")
@@ -90,6 +91,8 @@ async def test_rewrites_within_one_tick_of_a_coarse_clock(tmp_path, open_service
 
 @pytest.mark.parametrize("rules", [".gitignore", "src/.gitignore", ".ignore", ".git/info/exclude", ".grepmuxignore"])
 async def test_a_changed_ignore_file(tmp_path, open_service, either_way, rules):
+    if rules == ".ignore":
+        require("rg")
     root = git_repo(tmp_path / "r", {"a.py": "def f(): pass\n"})
     write_tree(root, {"src/b.py": "def f(): pass\n", rules: ""})
     async with open_service() as service:

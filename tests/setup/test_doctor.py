@@ -8,6 +8,7 @@ import yaml
 
 from tests.plugins.opengrok.double import OpenGrokDouble
 from tests.plugins.zoekt.double import ZoektDouble
+from tests.support.programs import require
 
 CODE = {"pay.py": "def charge_card(card):\n    return card\n"}
 LOCAL = {"ripgrep": {}, "symbols": {}, "semantic": {"embedder": "none"}}
@@ -22,6 +23,7 @@ def doctor(user, backends, cwd=None):
 
 
 def test_each_backend_answers_a_real_query_and_is_timed(user):
+    require("rg")
     user.write(CODE)
     with OpenGrokDouble({"far": CODE}) as opengrok, ZoektDouble({"farther": CODE}) as zoekt:
         status, found = doctor(user, LOCAL | {"opengrok": {"url": opengrok.url}, "zoekt": {"url": zoekt.url}})
@@ -36,6 +38,7 @@ def test_each_backend_answers_a_real_query_and_is_timed(user):
 
 
 def test_a_backend_that_fails_gets_its_fix_and_the_others_are_still_tried(user):
+    require("rg")
     user.write({"notes.txt": "Plain words only.\n"})
     with OpenGrokDouble({"far": CODE}, basic=("me", "right")) as opengrok, ZoektDouble({}, rpc=False) as zoekt:
         locked = {"url": opengrok.url, "username": "me", "password": "wr0ng-s3cret"}
