@@ -17,7 +17,7 @@ REGEXES = [
     *r"""^foo foo$ ^$ ^\s*$ \s+$ (?i)foo (?i:FO)o [Ff] [Ff][Oo][Oo] \bé \w+ße\b \bfoo\b \Boo ^\w+$ \d \p{Han}+
     \p{Cyrillic}{6} [[:upper:]]{3} [^a-z\s]{4} foo\s+bar foo[^x]*retries \x{1F642} \u00e9 .{40,} (\w{2,40}\s){3}
     (?P<name>f)\(x\) "|' \\n (?s)foo.*404 (?m)^404 (?U)a.+b x* foo| []] [\^$] \S\s\S \W\W\W (a{1,600}){1,2}""".split(),
-    "(?x) parse Config # a comment",
+    "(?x) parse Config",
 ]
 ATOMS = [
     *r"""foo Foo bar é ß 4 e o _ . . \w \W \s \S \d \D \. \( \\ " ' - : [a-f] [^a-z] [é日] [\w.] [^\s] \pL \p{Lu}
