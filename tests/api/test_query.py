@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from grepmux.api import Mode, Query
+from grepmux.api import BadInput, Mode, Query
 
 RUN = "é" * 9000
 
@@ -31,3 +31,10 @@ def test_named_classes_hold_ascii_only_as_in_ripgrep(pattern, column):
 @pytest.mark.parametrize("pattern", ["(?U)a.+x", "(?iU)A.+X", "(?R)aB", "(?i-U:A)B", r"[(?U)a]B"])
 def test_flags_that_only_ripgrep_has(pattern):
     assert Query(pattern, Mode.REGEX).find("É aB[x") == 2
+
+
+def test_a_long_run_of_brackets_is_refused_at_once():
+    started = time.monotonic()
+    with pytest.raises(BadInput, match="Invalid regex"):
+        Query("[" * 16_000, Mode.REGEX).find("")
+    assert time.monotonic() - started < 4

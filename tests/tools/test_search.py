@@ -60,6 +60,12 @@ async def test_a_search_for_a_member_says_where_it_is_defined(connect, shop):
     assert "defined at" not in other
 
 
+async def test_a_long_literal_that_only_starts_like_a_member_is_searched(connect, shop):
+    async with connect(shop) as gateway:
+        reply = await gateway.call("search", query=f"Cart.{'x' * 200} = 1", mode="literal")
+    assert not reply.is_error and "no hits" in reply.text
+
+
 async def test_a_definition_comes_first_among_many_files_and_many_lines(connect, tmp_path):
     files = {f"a{n}.py": "widget()\n" * 10 for n in range(60)}
     root = write_tree(tmp_path / "r", files | {"z/deep/lib.py": "widget()\n" * 500 + "def widget():\n    pass\n"})

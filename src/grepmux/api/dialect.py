@@ -7,10 +7,11 @@ import regex
 from grepmux.api.errors import BadInput
 
 _LONG_PATTERN = 200
-_ESCAPE = r"\\(?:[xu]\{([0-9a-fA-F]{1,6})\}|b\{(?:start|end)\}|.)"
+_TOKEN = (
+    r"\\(?:[xu]\{(?P<code>[0-9a-fA-F]{1,6})\}|b\{(?:start|end)\}|.)|\[:(?P<named>\^?[a-z]+):\]|(?P<opening>\[\^?\]?)"
+    r"|\]|\(\?(?P<on>[a-zA-Z]*)(?:-(?P<off>[a-zA-Z]+))?(?P<closing>[:)])|(?P<operator>&&|--|~~)"
+)
 _WORD_EDGES = {r"\<": r"\m", r"\b{start}": r"\m", r"\>": r"\M", r"\b{end}": r"\M"}
-_FLAGS = r"\\.|\[(?:\\.|[^]\\])*\]|\(\?([a-zA-Z]*)(?:-([a-zA-Z]+))?([:)])"
-_NAMED_CLASS = r"(?<=(?<!\\)\[(?:\\.|\[:\w+:\]|[^]\\])*)\[:([a-z]+):\]"
 # In ripgrep these hold ASCII only; in `regex` they hold every script.
 _ASCII_CLASSES = {
     "alnum": "0-9A-Za-z",
@@ -28,14 +29,12 @@ _ASCII_CLASSES = {
 
 
 def compiled(pattern: str, *, case_sensitive: bool) -> Any:
-    pattern = regex.sub(_ESCAPE, _escape, pattern)
-    pattern = regex.sub(_FLAGS, _flags, pattern)
-    pattern = regex.sub(_NAMED_CLASS, lambda found: _ASCII_CLASSES.get(found[1], found[0]), pattern)
+    pattern, has_set_operations = _translated(pattern)
     if len(pattern) > _LONG_PATTERN:
         # `regex` builds a table for a string that every match must hold, in cubic time and deaf to its timeout.
         pattern = f"(?!)|{pattern}"
     flags = 0 if case_sensitive else regex.IGNORECASE
-    if regex.search(r"(?<!\\)\[[^]]*(?:&&|--|~~|(?<!\\)\[(?!:))", pattern):
+    if has_set_operations:
         # Version 1 has ripgrep's nested sets and their operators. Its full case folding (ß for ss) is not ripgrep's.
         pattern, flags = f"(?-f){pattern}", flags | regex.VERSION1
     try:
@@ -44,14 +43,28 @@ def compiled(pattern: str, *, case_sensitive: bool) -> Any:
         raise BadInput(f"Invalid regex: {error}. Fix it, or pass mode=literal to search for the text.") from None
 
 
-def _escape(found: Any) -> str:
-    return f"\\U{int(found[1], 16):08x}" if found[1] else _WORD_EDGES.get(found[0], str(found[0]))
+def _translated(pattern: str) -> tuple[str, bool]:
+    """The pattern for `regex`, and whether a set in it holds another set or an operator."""
+    depth, has_set_operations = 0, False
+
+    def translate(found: Any) -> str:
+        nonlocal depth, has_set_operations
+        token = str(found[0])
+        if found["code"]:
+            return f"\\U{int(found['code'], 16):08x}"
+        if found["closing"] and not depth:
+            return _flags(found["on"], found["off"] or "", found["closing"]) if {"U", "R"} & set(token) else token
+        if depth and found["named"]:
+            return _ASCII_CLASSES.get(found["named"], token)
+        has_set_operations |= bool(depth and (found["opening"] or found["operator"]))
+        depth = max(0, depth + bool(found["opening"]) - (token == "]"))
+        return _WORD_EDGES.get(token, token)
+
+    return regex.sub(_TOKEN, translate, pattern), has_set_operations
 
 
-def _flags(found: Any) -> str:
+def _flags(on: str, off: str, closing: str) -> str:
     """Without `U` (lazy repeats) and `R` (CRLF), which never decide whether one line matches."""
-    if not found[3] or not regex.search("[UR]", found[0]):
-        return str(found[0])
-    on, off = (regex.sub("[UR]", "", letters or "") for letters in (found[1], found[2]))
+    on, off = (regex.sub("[UR]", "", letters) for letters in (on, off))
     kept = on + (off and f"-{off}")
-    return f"(?{kept}{found[3]}" if kept or found[3] == ":" else ""
+    return f"(?{kept}{closing}" if kept or closing == ":" else ""

@@ -59,7 +59,8 @@ def _why_no_file(page: Served, filters: SearchRequest) -> str:
 async def with_member(gateway: "Gateway", page: Served) -> Served:
     """The page of a search for `Class.member`, with where that is defined: its own line never holds that text."""
     literal = page.reading.query
-    if literal.mode is not Mode.LITERAL or page.number > 1 or not _MEMBER.fullmatch(literal.text[:200]):
+    is_member = literal.mode is Mode.LITERAL and len(literal.text) <= 200 and _MEMBER.fullmatch(literal.text)
+    if not is_member or page.number > 1:
         return page
     query, places = read_symbol(literal.text, definitions=True, references=False).query, []
     with anyio.move_on_after(_SECONDS / 2), suppress(Unavailable):
