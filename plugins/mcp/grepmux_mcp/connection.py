@@ -22,7 +22,7 @@ from mcp_types import (
 )
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from grepmux.api import BadInput, Children, GrepmuxError, Progress, Unavailable, clip
+from grepmux.api import BadInput, Children, GrepmuxError, Progress, Unavailable, clip, sole_error
 from grepmux_mcp.http import HttpLink
 from grepmux_mcp.links import Link, Lost
 from grepmux_mcp.profile import Profile, UpstreamTool
@@ -67,7 +67,7 @@ class Connection:
                 self._ended = anyio.Event()
                 await self._hold("auto", on_ready)
         except Exception as error:
-            raise await self._start_failure(_first(error)) from None
+            raise await self._start_failure(sole_error(error)) from None
         finally:
             self.end()
 
@@ -217,10 +217,6 @@ def _gist(error: Exception) -> str:
     return clip(" ".join(str(error).partition(" [type=")[0].split())) or type(error).__name__
 
 
-def _first(error: Exception) -> Exception:
-    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
-
-
 def _code(error: Exception) -> int | None:
-    first = _first(error)
+    first = sole_error(error)
     return first.code if isinstance(first, MCPError) else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import anyio
 from anyio import to_thread
 
-from grepmux.api import GrepmuxError, Hit, Snapshot, current_call, split_lines
+from grepmux.api import GrepmuxError, Hit, Snapshot, current_call, gather, split_lines
 from grepmux_semantic.embedding.embedder import CHANGED_MODEL, Vectors
 from grepmux_semantic.embedding.matrix import Likeness
 from grepmux_semantic.embedding.provider import Provider
@@ -56,7 +56,7 @@ class Inquiry:
         by_words: bool = True,
     ) -> Answer:
         """The best `limit` files but those that earlier pages have `served`."""
-        snapshots = await self._snapshots()
+        snapshots = await gather(Project.current, self._projects)
         vector = await self._vector() if self._provider is not None else None
         # From here on the corpora are fixed, whatever the background does.
         stale = [self._account(project, one, keeps) for project, one in zip(self._projects, snapshots, strict=True)]
@@ -70,17 +70,6 @@ class Inquiry:
             self._answer.more = len(order) > limit
             await self._present(ranking, order[:limit], first_page=not served)
         return self._answer
-
-    async def _snapshots(self) -> list[Snapshot]:
-        found: dict[Project, Snapshot] = {}
-
-        async def take(project: Project) -> None:
-            found[project] = await project.current()
-
-        async with anyio.create_task_group() as tasks:
-            for project in self._projects:
-                tasks.start_soon(take, project)
-        return [found[project] for project in self._projects]
 
     def _name(self, scope: int) -> str:
         return self._projects[scope].repo.name

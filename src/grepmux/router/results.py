@@ -129,7 +129,7 @@ class Results:
         for file in files:
             tier, category, remote = _standing(file)
             by_depth[tier, category, remote, file.path.count("/"), file.repo].append(file)
-        # Comparing paths alone takes a third of the time of comparing tuples, and there may be tens of thousands.
+        # Comparing paths alone is quicker than comparing tuples, and there may be tens of thousands.
         return [file for key in sorted(by_depth) for file in sorted(by_depth[key], key=attrgetter("path"))]
 
     @property

@@ -31,14 +31,13 @@ class Scope:
 
 class Candidate(NamedTuple):
     scope: int
-    slot: int
     path: str
     key: int
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Rows are `files`; columns are the question's words."""
+    """The arrays run over `files`, but for the two rarities: those run over the question's words and names."""
 
     files: Sequence[Candidate]
     by_words: NDArray[np.bool_]
@@ -46,8 +45,6 @@ class Candidates:
     rarity: Floats
     """Of each word among all the files: its inverse document frequency."""
     name_rarity: Floats
-    in_text: Floats
-    in_names: Floats
     lengths: Floats
     """Relative to the average file."""
     categories: NDArray[np.uint8]
@@ -96,36 +93,24 @@ def choose(question: Question, scopes: Sequence[Scope], keeps: Callable[[int, st
     which, slots, _ = look_up(question.name_terms ^ np.uint32(Field.DEFINES))
     definers = np.bincount(which, minlength=len(question.names))
     name_rarity = _rarity(definers.astype(np.float64), total) / np.log(2 * total + 2)
-    sure = np.array([name.sure for name in question.names], np.bool_)
-    scores += np.bincount(slots, (name_rarity * sure + question.is_name)[which], len(alive))
+    scores += np.bincount(slots, (name_rarity * question.sure + question.is_name)[which], len(alive))
     wanted = np.isin(categories, [Category.SOURCE, *question.asks_for])
 
     def candidate(position: int) -> Candidate:
         scope = int(np.searchsorted(starts, position, "right")) - 1
         slot = position - int(starts[scope])
-        return Candidate(scope, slot, *corpora[scope].entries[slot])
+        return Candidate(scope, *corpora[scope].entries[slot])
 
     chosen = _best(scores * np.where(wanted, 1.0, 0.6), BY_WORDS, candidate, keeps)
     if any(scope.likeness for scope in scopes):
         near = [one.likeness.roughly(one.corpus) if one.likeness else np.zeros(len(one.corpus.alive)) for one in scopes]
         chosen |= _best(np.concatenate(near) * np.where(wanted, 1.0, 0.8), BY_VECTORS, candidate, keeps)
     positions = sorted(chosen, key=lambda position: (chosen[position].scope, chosen[position].path))
-    rows = np.full(len(alive), -1)
-    rows[positions] = np.arange(len(positions))
-
-    def table(field: Field) -> Floats:
-        word, slots, counts = fields[field]
-        kept = rows[slots] >= 0
-        cells = np.bincount(rows[slots[kept]] * width + word[kept], counts[kept], len(positions) * width)
-        return cells.astype(np.float64).reshape(len(positions), width)
-
     return Candidates(
         [chosen[position] for position in positions],
         scores[positions] > 0,
         np.where(spread > 0, rarity, 0),
         name_rarity,
-        table(Field.TEXT),
-        table(Field.NAME),
         lengths[positions],
         categories[positions],
         total,

@@ -90,6 +90,11 @@ class Question:
         return np.array(terms, np.uint32), np.array(words, np.intp), np.array(strengths, np.float64)
 
     @cached_property
+    def sure(self) -> NDArray[np.bool_]:
+        """For each of `names`, whether it is written as code."""
+        return np.array([name.sure for name in self.names], np.bool_)
+
+    @cached_property
     def name_terms(self) -> NDArray[np.uint32]:
         return np.array([hashed(folded(name.text)) for name in self.names], np.uint32)
 

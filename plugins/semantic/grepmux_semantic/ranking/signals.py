@@ -85,7 +85,7 @@ def _names(pool: Pool, chunk: Floats) -> dict[str, Floats]:
     by_words = {name: np.where(nameless, 0.5 * chunk * pool.held, values) for name, values in by_words.items()}
 
     files, rows = pool.definition_file[pool.defined], pool.definitions[pool.defined]
-    sure = np.array([name.sure for name in question.names], np.bool_)[pool.defined_name]
+    sure = question.sure[pool.defined_name]
     capital = np.array([name.text[0].isupper() for name in question.names], np.bool_)[pool.defined_name]
     rare, alike = pool.candidates.name_rarity[pool.defined_name], pool.spelled_alike
     # One lower-case word may be a topic as well as a name.

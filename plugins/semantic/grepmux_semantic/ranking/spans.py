@@ -56,7 +56,7 @@ class Spans:
         scores[which] = asked * (0.3 + 0.7 * covered) * _NAMESAKE[pool.definitions["rank"][which]]
         scores *= 0.6 / max(scores.max(initial=0), 0.3)
         rows = pool.definitions[pool.defined]
-        sure = np.array([name.sure for name in question.names], np.bool_)[pool.defined_name]
+        sure = question.sure[pool.defined_name]
         # Of a forward declaration and the real thing, the longer.
         worth = _NAMESAKE[rows["rank"]] * (1 + pool.spelled_alike) + 0.1 * np.log1p(rows["last"] - rows["line"])
         if not question.is_name:
