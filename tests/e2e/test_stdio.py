@@ -12,7 +12,8 @@ import pytest
 from grepmux.api import gather
 from tests.support.programs import require
 from tests.support.trees import write_tree
-from tests.support.wire import eventually, install_plugins, is_running, wire
+from tests.support.waiting import is_running
+from tests.support.wire import eventually, install_plugins, wire
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 

@@ -12,7 +12,9 @@ import json
 import threading
 from collections import deque
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackDouble
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def _text_of(message):
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
-class ScriptedModel:
+class ScriptedModel(LoopbackDouble):
     """Serves `POST <url>/chat/completions` and `GET <url>/models` while its `with` block lasts."""
 
     name = "m1"
@@ -78,19 +80,8 @@ class ScriptedModel:
         self.otherwise = otherwise
         self._script = deque(script)
         self._lock = threading.Lock()
-        self._stopping = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._stopping.set()
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
+        self.url = f"http://{self._address}/v1"
 
     def then(self, *steps):
         """Add steps to the script."""
@@ -117,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         if self.path == "/v1/models":
-            self._send_json(200, {"object": "list", "data": [{"id": self.server.model.name, "object": "model"}]})
+            self._send_json(200, {"object": "list", "data": [{"id": self.server.double.name, "object": "model"}]})
         else:
             self._send_error(404, "no such route")
 
@@ -127,7 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_error(404, "no such route")
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        number, turn = self.server.model.reply_to(Request(body, headers))
+        number, turn = self.server.double.reply_to(Request(body, headers))
         if turn.body is not None:
             self._send(turn.status, "application/json", turn.body)
         elif turn.status != 200:

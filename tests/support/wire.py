@@ -67,13 +67,6 @@ def install_plugins(folder, **modules):
     return str(write_tree(folder, info | {f"{name}.py": source for name, source in modules.items()}))
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
 def eventually(condition, seconds=60):
     until = time.monotonic() + seconds
     while not (result := condition()) and time.monotonic() < until:

@@ -9,9 +9,10 @@ import threading
 import anyio
 import pytest
 
-from tests.plugins.checkout.hosting import GitHost, command, run_command, until
+from tests.plugins.checkout.hosting import GitHost, command, run_command
 from tests.support.model import ScriptedModel, Turn
 from tests.support.trees import write_tree
+from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -8,9 +8,8 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import anyio
-
 from tests.support.trees import git, git_repo, write_tree
+from tests.support.waiting import until
 
 
 class GitHost:
@@ -93,18 +92,6 @@ class GitHost:
 
 def source(colour):
     return f'def colour():\n    return "{colour}"\n'
-
-
-async def until(condition, seconds=60):
-    with anyio.fail_after(seconds):
-        while not condition():
-            await anyio.sleep(0.02)
-
-
-def is_running(pid):
-    """A process that has ended but that nobody has waited for does not count."""
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
-    return bool(state.strip()) and not state.strip().startswith("Z")
 
 
 def contents(folder):

@@ -10,10 +10,11 @@ from pathlib import Path
 import anyio
 import pytest
 
-from tests.plugins.checkout.hosting import contents, is_running, run_command, source, until
+from tests.plugins.checkout.hosting import contents, run_command, source
 from tests.support.model import ScriptedModel, Turn, calls, opencode_config
 from tests.support.programs import require
 from tests.support.trees import git_repo, write_tree
+from tests.support.waiting import is_running, until
 
 
 @pytest.fixture

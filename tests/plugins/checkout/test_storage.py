@@ -10,8 +10,9 @@ import pytest
 
 from grepmux.api import ConfigError
 from grepmux_checkout.settings import CheckoutSettings
-from tests.plugins.checkout.hosting import colour_of, command, contents, is_running, run_command, source, until
+from tests.plugins.checkout.hosting import colour_of, command, contents, run_command, source
 from tests.support.trees import git, git_repo, write_tree
+from tests.support.waiting import is_running, until
 
 
 async def test_a_gateway_killed_half_way_through_a_clone_is_recovered_from(connect, host, shop):

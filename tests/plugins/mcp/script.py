@@ -1,11 +1,13 @@
 """The test's side of `scripted_server.py`."""
 
 import json
-import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import anyio
+
+from tests.support import waiting
 
 
 class Script:
@@ -23,16 +25,7 @@ class Script:
         Path(f"{self.log}.go").touch()
 
 
-async def until(condition, seconds=30):
-    with anyio.fail_after(seconds):
-        while not (value := condition()):
-            await anyio.sleep(0.02)
-    return value
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
+until = partial(waiting.until, seconds=30)
 
 
 async def tools_of(gateway, wanted="up_echo"):

@@ -11,8 +11,9 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from grepmux.api import ConfigError
 from grepmux_mcp.settings import McpSettings
-from tests.plugins.mcp.script import Script, is_running, states_of, tools_of, until
+from tests.plugins.mcp.script import Script, states_of, tools_of, until
 from tests.server.http.service import GREPMUX, write_config
+from tests.support.waiting import is_running
 
 
 async def test_the_first_search_meets_the_server_and_later_gateways_start_it_only_for_a_call(connect, root, script):
@@ -141,7 +142,7 @@ async def test_the_protocol_stays_clean_and_no_descendant_outlives_the_gateway(r
         (forked,) = noisy.events("forked")
         assert is_running(forked["pid"]) and is_running(forked["child"])
         await gateway.stdin.aclose() if ending == "eof" else gateway.send_signal(ending)
-        await until(lambda: not is_running(forked["pid"]) and not is_running(forked["child"]), 15)
+        await until(lambda: not is_running(forked["pid"]) and not is_running(forked["child"]), seconds=15)
 
 
 @pytest.mark.parametrize(

@@ -10,22 +10,22 @@ and pull requests of 2026 and has met no real server. Attributes may be changed 
 import base64
 import html
 import json
-import threading
 from contextlib import suppress
 from datetime import datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import regex
 
 from tests.plugins.opengrok import history_api, lucene, search_api
+from tests.support.loopback import LoopbackDouble
 
 LOGIN_PAGE = '<!DOCTYPE html><html><title>Sign in</title><form><input type="password" name="password"></form></html>'
 _MAX_REQUEST = 8192
 _PROJECTLESS_CAP = 125
 
 
-class OpenGrokDouble:
+class OpenGrokDouble(LoopbackDouble):
     """`projects` maps a name to `{path: text or bytes}`. The one name `""` makes a server without projects.
 
     `commits` maps a project to `(ISO date, message, {path: text})`, oldest first. `token` opens the REST routes that
@@ -55,21 +55,10 @@ class OpenGrokDouble:
         """Canned `(status, headers, body)` by the start of a route, such as `/raw/`."""
         self.requests = []
         """Each `(route, parameters as pairs, headers)` received."""
-        self._stopping = threading.Event()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.double = self
+        super().__init__(_Handler)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}{context}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._stopping.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self.url = f"{'https' if tls else 'http'}://{self._address}{context}"
 
     def searches(self):
         """The parameters of each search received."""
@@ -162,13 +151,6 @@ class OpenGrokDouble:
         """The commits that touched a file or folder, newest first, from `revision` back."""
         newest = (at for at, commit in enumerate(self.commits) if commit.revision.startswith(revision or ""))
         return [commit for commit in self.commits[next(newest, len(self.commits)) :] if commit.touches(key)]
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def handle_error(self, request, client_address):
-        """A client that hangs up or distrusts the certificate is no fault of the double."""
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -4,13 +4,7 @@ import subprocess
 
 
 async def all_pages(gateway, tool="search", **arguments):
-    pages, cursor = [], None
-    while cursor or not pages:
-        reply = await gateway.call(tool, format="json", limit=100, cursor=cursor, **arguments)
-        assert not reply.is_error, reply.text
-        pages.append(reply.json())
-        cursor = pages[-1]["cursor"]
-    return pages
+    return await gateway.pages(tool, limit=100, **arguments)
 
 
 async def all_lines(gateway, tool="search", **arguments):

@@ -6,18 +6,19 @@ Its "model" gives each word a direction, and the same one to the words of each g
 import base64
 import json
 import re
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from zlib import crc32
 
 import numpy as np
+
+from tests.support.loopback import LoopbackDouble
 
 SYNONYMS = [("shrink", "gzip", "compress"), ("bandwidth", "level")]
 _CONCEPTS = {word: group[0] for group in SYNONYMS for word in group}
 
 
-class EmbeddingsDouble:
+class EmbeddingsDouble(LoopbackDouble):
     def __init__(self, *, key="sk-test-0123456789", voyage=True):
         self.key, self.voyage = key, voyage
         self.width = 1024
@@ -45,17 +46,8 @@ class EmbeddingsDouble:
             def log_message(self, *arguments):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self._server.handle_error = lambda *arguments: None
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler)
+        self.url = f"http://{self._address}/v1"
 
     @property
     def settings(self):

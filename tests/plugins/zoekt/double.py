@@ -9,16 +9,17 @@ Each project is one shard. As on a real server, the order in which shards answer
 import json
 import random
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from tests.plugins.zoekt.language import Refused, parse
 from tests.plugins.zoekt.shards import Project
+from tests.support.loopback import LoopbackDouble
 
 _START_PAGE = b"<html><title>Zoekt, en gij zult spinazie eten</title></html>"
 _SHORTEST_SEARCH_NANOSECONDS = 1000
 
 
-class ZoektDouble:
+class ZoektDouble(LoopbackDouble):
     def __init__(self, projects, *, rpc=True, without_symbols=(), authorization=None):
         """A project's files are `{path: text or bytes}`, or `Branches`. `authorization` is a proxy's demand."""
         self.projects = [Project(name, files, name not in without_symbols) for name, files in projects.items()]
@@ -32,18 +33,12 @@ class ZoektDouble:
         """Answers wait while this is clear."""
         self.awake.set()
         self._random = random.Random(1)
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.double = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
+        super().__init__(_Handler)
+        self.url = f"http://{self._address}"
 
     def __exit__(self, *error):
         self.awake.set()
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__(*error)
 
     def answer(self, method, path, headers, body):
         self.awake.wait()
@@ -120,11 +115,6 @@ def _displayed(files, room):
 
 def _json(value, status=200):
     return status, {"Content-Type": "application/json"}, json.dumps(value).encode()
-
-
-class _Server(ThreadingHTTPServer):
-    def handle_error(self, request, client_address):
-        """A client that gives up mid-reply is part of several tests."""
 
 
 class _Handler(BaseHTTPRequestHandler):

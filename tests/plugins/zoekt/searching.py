@@ -7,13 +7,7 @@ from tests.support.programs import require
 
 
 async def every_page(gateway, tool="search", **arguments):
-    pages, cursor = [], None
-    while not pages or cursor:
-        reply = await gateway.call(tool, format="json", cursor=cursor, **{"limit": 200, **arguments})
-        assert not reply.is_error, reply.text
-        pages.append(reply.json())
-        cursor = pages[-1]["cursor"]
-    return pages
+    return await gateway.pages(tool, **{"limit": 200, **arguments})
 
 
 async def every_line(gateway, **arguments):

@@ -6,9 +6,10 @@ import pytest
 from mcp.shared.exceptions import MCPError
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.plugins.mcp.script import Script, is_running, until
+from tests.plugins.mcp.script import Script, until
 from tests.server.http.service import call_json, lines_of, running_service
 from tests.support.trees import write_tree
+from tests.support.waiting import is_running
 
 
 @pytest.fixture

@@ -3,14 +3,16 @@
 import hashlib
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote
+
+from tests.support.loopback import LoopbackDouble
 
 RESET = 1_800_000_000
 """08:00 UTC."""
 
 
-class GitHubDouble:
+class GitHubDouble(LoopbackDouble):
     """Serves `{"owner/name": {ref: {path: text}}}`."""
 
     def __init__(self, repos, token=None):
@@ -21,8 +23,6 @@ class GitHubDouble:
         self.allowance = None
         """How many requests are left before the rate limit."""
         self._lock = threading.Lock()
-
-    def __enter__(self):
         double = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -38,18 +38,9 @@ class GitHubDouble:
             def log_message(self, *arguments):
                 pass
 
-        class Server(ThreadingHTTPServer):
-            request_queue_size = 64
-
-        self._server = Server(("127.0.0.1", 0), Handler)
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        url = f"http://127.0.0.1:{self._server.server_port}"
+        super().__init__(Handler)
+        url = f"http://{self._address}"
         self.settings = {"github_api_url": f"{url}/api", "github_raw_url": f"{url}/raw"}
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
 
     def _answer(self, target, authorization):
         self.requests.append(unquote(target))
