@@ -11,12 +11,13 @@ TOP = Path(__file__).parent.parent
 # A part imports only those before it.
 LAYERS = [
     "api",
-    "git",
-    "workspace",
+    "kit",
+    "query",
+    "repos",
     "index",
     "config",
     "host",
-    "router",
+    "search",
     "tools",
     "gateway",
     "server",
@@ -50,9 +51,10 @@ def test_the_core_imports_downwards_and_never_a_plugin(layer):
 
 
 @pytest.mark.parametrize("package", sorted(TOP.glob("plugins/*/grepmux_*")), ids=lambda path: path.name)
-def test_a_plugin_imports_only_the_api_and_itself(package):
+def test_a_plugin_imports_only_the_api_the_kit_and_itself(package):
     own = {name for file in package.rglob("*.py") for name in _imports(file) if name.startswith("grepmux")}
-    assert {name for name in own if name.split(".")[0] != package.name} == {"grepmux.api"}
+    others = {name for name in own if name.split(".")[0] != package.name and not name.startswith("grepmux.kit.")}
+    assert others == {"grepmux.api"}
 
 
 def test_listing_the_tools_loads_nothing_heavy(tmp_path):

@@ -15,14 +15,14 @@ from grepmux.config.model import Config
 from grepmux.host.host import Host
 from grepmux.host.plugins import Plugins, load_plugins
 from grepmux.index.service import IndexService
-from grepmux.router.router import Router
-from grepmux.router.scope import Scopes
+from grepmux.kit.children import ChildProcesses
+from grepmux.kit.jobs import JobRunner
+from grepmux.repos.local import LocalRepos
+from grepmux.repos.roots import Roots, choose_roots, locate
+from grepmux.repos.scan.scanner import TextScanner
+from grepmux.search.router import Router
+from grepmux.search.scope import Scopes
 from grepmux.tools.registry import Registry
-from grepmux.workspace.children import ChildProcesses
-from grepmux.workspace.jobs import JobRunner
-from grepmux.workspace.local import LocalRepos
-from grepmux.workspace.roots import Roots, choose_roots, locate
-from grepmux.workspace.scan.scanner import TextScanner
 
 _WARM_AFTER_SECONDS = 1.0
 

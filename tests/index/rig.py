@@ -7,9 +7,9 @@ import anyio
 
 from grepmux.api import Origin, Repo
 from grepmux.index.service import IndexService
-from grepmux.workspace.children import ChildProcesses
-from grepmux.workspace.jobs import JobRunner
-from grepmux.workspace.scan.scanner import TextScanner
+from grepmux.kit.children import ChildProcesses
+from grepmux.kit.jobs import JobRunner
+from grepmux.repos.scan.scanner import TextScanner
 
 
 def repo_at(folder):

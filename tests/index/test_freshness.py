@@ -10,7 +10,7 @@ import anyio
 import pytest
 
 from grepmux.index import folder, freshness, watcher
-from grepmux.workspace.scan.scanner import TextScanner
+from grepmux.repos.scan.scanner import TextScanner
 from tests.index.rig import modules, places, repo_at
 from tests.support.programs import require
 from tests.support.trees import git, git_repo, write_tree

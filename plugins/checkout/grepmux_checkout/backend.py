@@ -52,7 +52,7 @@ class CheckoutBackend(Backend):
 
     async def provide(self, name: str, ref: str | None) -> Repo:
         # A command ends with its reply, so a refresh left in the background would never finish.
-        return await self._checkouts.provide(name, ref, patient=current_call().transport == "cli")
+        return await self._checkouts.provide(name, ref, patient=current_call().waits)
 
     def provided(self) -> Sequence[Repo]:
         return self._checkouts.provided()

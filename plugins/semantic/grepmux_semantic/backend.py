@@ -56,7 +56,7 @@ class SemanticBackend(Backend):
         self._loaded: Engine | None = None
 
     async def open(self) -> None:
-        if self._settings.warm != "none" and current_call().transport != "cli":
+        if self._settings.warm != "none" and not current_call().waits:
             self._services.jobs.start((self, "warm"), self._warm)
 
     async def close(self) -> None:

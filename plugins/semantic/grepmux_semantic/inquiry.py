@@ -113,7 +113,7 @@ class Inquiry:
         elif unfinished:
             done, wanted, tier = unfinished[0].progress
             # A command ends with its answer, and the embedding with it.
-            rest = "`grepmux index` does the rest" if current_call().transport == "cli" else "the rest are under way"
+            rest = "`grepmux index` does the rest" if current_call().waits else "the rest are under way"
             self._answer.remarks.append(f"embedded the {tier} of {done:,} of {wanted:,} files; {rest}")
         return vector
 

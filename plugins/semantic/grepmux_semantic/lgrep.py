@@ -182,7 +182,7 @@ class LgrepTools:
         return status(self._repo(path).root) if path else {"projects": [status(folder) for folder in engine.projects]}
 
     async def watch_start_semantic(self, path: str) -> Result:
-        if current_call().transport == "cli":
+        if current_call().waits:
             raise BadInput("A watch would end with this command. Run `grepmux index`, or call this on a server.")
         project = (await self._engine()).project(self._repo(path))
         message = "Already watching" if project.watching else "Watching for changes"

@@ -79,7 +79,7 @@ class Project:
         snapshot = await self.words.index.snapshot()
         behind = len(self.words.behind(snapshot))
         patience = next((seconds for most, seconds in _PATIENCE if behind <= most), _GLANCE)
-        with anyio.move_on_after(math.inf if current_call().transport == "cli" else within_deadline(patience)):
+        with anyio.move_on_after(math.inf if current_call().waits else within_deadline(patience)):
             return await self._level_soon(snapshot)
         return await self.words.index.snapshot()
 

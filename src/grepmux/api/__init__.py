@@ -4,15 +4,19 @@ from grepmux.api.answers import PROGRESS_INTERVAL, Answer, Answerer, Exchange, Q
 from grepmux.api.backend import (
     Backend,
     Catalog,
+    GitHost,
     Health,
     Indexer,
     LineSource,
     Lister,
+    Precision,
     Pruned,
     Pruner,
     Reader,
     RepoProvider,
     Shortlister,
+    Synced,
+    Syncer,
 )
 from grepmux.api.citations import (
     Citation,
@@ -32,16 +36,17 @@ from grepmux.api.errors import (
     Unsupported,
     did_you_mean,
 )
-from grepmux.api.files import Category, category_of, endings_of, in_language, language_named, language_of, looks_secret
+from grepmux.api.files import Category, category_of, endings_of, in_language, language_named, language_of
 from grepmux.api.history import Commit, Historian, HistoryRequest, Log
-from grepmux.api.hits import Hit, Page, Role, Span, State, Token
+from grepmux.api.hits import Certainty, Coverage, Hit, Page, Role, Span, State, Token
 from grepmux.api.http import HttpReply, HttpService, ReplyTooLarge, checked_url
 from grepmux.api.index import CodeIndex, Found, Located, Names, Snapshot, Source, StaleIndex
 from grepmux.api.paths import PathFilter
 from grepmux.api.plugin import API_VERSION, BackendContext, BackendKind, Hooks, hookimpl
 from grepmux.api.priority import lower_priority
-from grepmux.api.query import Mode, Query, SearchRequest, escape_regex
+from grepmux.api.query import Anchor, Mode, Query, Relation, SearchRequest, escape_regex
 from grepmux.api.repos import Listing, Origin, Project, Repo
+from grepmux.api.secrets import looks_secret
 from grepmux.api.services import Children, Completed, Counts, Job, Jobs, Scanner, Services
 from grepmux.api.settings import NoSettings, setting
 from grepmux.api.syntax import Binding, Chunk, Defect, Definition, Language, ParsedFile, Reference
@@ -64,6 +69,7 @@ __all__ = [
     "BINARY_PROBE",
     "LINE_WIDTH",
     "PROGRESS_INTERVAL",
+    "Anchor",
     "Answer",
     "Answerer",
     "Backend",
@@ -74,6 +80,7 @@ __all__ = [
     "Call",
     "Catalog",
     "Category",
+    "Certainty",
     "Children",
     "Chunk",
     "Citation",
@@ -82,10 +89,12 @@ __all__ = [
     "Completed",
     "ConfigError",
     "Counts",
+    "Coverage",
     "Defect",
     "Definition",
     "Exchange",
     "Found",
+    "GitHost",
     "GrepmuxError",
     "Health",
     "Historian",
@@ -112,6 +121,7 @@ __all__ = [
     "Page",
     "ParsedFile",
     "PathFilter",
+    "Precision",
     "Progress",
     "Project",
     "Pruned",
@@ -120,6 +130,7 @@ __all__ = [
     "Question",
     "Reader",
     "Reference",
+    "Relation",
     "ReplyTooLarge",
     "Repo",
     "RepoFiles",
@@ -134,6 +145,8 @@ __all__ = [
     "Span",
     "StaleIndex",
     "State",
+    "Synced",
+    "Syncer",
     "Token",
     "Tool",
     "ToolResult",

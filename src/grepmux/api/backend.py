@@ -5,13 +5,14 @@ of its own: the gateway cancels it at the deadline.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Protocol, runtime_checkable
 
 from grepmux.api.errors import Unsupported
 from grepmux.api.hits import Page, Span, Token
 from grepmux.api.paths import PathFilter
-from grepmux.api.query import Mode, SearchRequest
+from grepmux.api.query import Mode, Relation, SearchRequest
 from grepmux.api.repos import Listing, Project, Repo
 from grepmux.api.tools import Progress, Tool
 
@@ -26,6 +27,16 @@ class Health:
     """Each names a cause and its fix."""
 
 
+class Precision(IntEnum):
+    """How a backend finds its answer. Better ones are asked first, and weaker ones get only the files that are left."""
+
+    TEXT = 0
+    INDEX = 1
+    """By text, from an index that knows which files it holds as they are now."""
+    SYNTAX = 2
+    COMPILER = 3
+
+
 class Backend:
     """The base of every backend. Its constructor does no I/O and imports nothing heavy."""
 
@@ -36,6 +47,12 @@ class Backend:
     """
     remote: bool = False
     """True if it searches projects of its own, not this machine's folders."""
+    precision: Precision = Precision.TEXT
+    """Above `TEXT`, it says in `Page.covered` which files it decides."""
+    multiline: bool = False
+    """True if it serves a `Query.multiline`."""
+    relations: frozenset[Relation] = frozenset((Relation.USES,))
+    """The relations that it serves in `Mode.SYMBOL`."""
     instructions: str = ""
     """Added to the server's instructions."""
 
@@ -114,6 +131,31 @@ class RepoProvider(Protocol):
 
     def provided(self) -> Sequence[Repo]:
         """Those that are on disk already."""
+
+
+@dataclass(frozen=True, slots=True)
+class Synced:
+    """The repositories that a backend keeps on this machine."""
+
+    repos: Sequence[Repo]
+    missing: Mapping[str, str] = field(default_factory=dict)
+    """By name, why a repository that belongs among them cannot be searched. `*` stands for any number of them."""
+
+
+@runtime_checkable
+class Syncer(Protocol):
+    """For a backend that keeps repositories current on this machine. A call with no `repo` covers them like roots."""
+
+    async def synced(self) -> Synced:
+        """What is there now. It must not wait for a network, unless the caller `waits`."""
+
+
+@runtime_checkable
+class GitHost(Protocol):
+    """For a remote backend whose projects are git repositories, so that a clone of one is merged with it."""
+
+    def project_at(self, remote_url: str) -> str | None:
+        """The name of its project that has this clone address, if the address is of its host. No I/O."""
 
 
 @runtime_checkable

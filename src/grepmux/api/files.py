@@ -1,4 +1,4 @@
-"""What a path says about its file: the language, the part it plays, and whether it may hold secrets."""
+"""What a path says about its file: the language and the part it plays."""
 
 import re
 from enum import IntEnum
@@ -128,15 +128,3 @@ def _folder_category(folder: str) -> Category:
     parts = folder.lower().split("/")
     by_suffix = Category.TEST if any(part.endswith((".tests", ".test")) for part in parts) else Category.SOURCE
     return max(by_suffix, *(_FOLDER_CATEGORY.get(part, Category.SOURCE) for part in parts))
-
-
-_SECRET_NAME = (
-    r"(?i)(?:^|/)(?:\.env(?:[.-][^/]*|rc)?|\.(?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)|\.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|xml|csv|properties))?"
-    r"|[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars))$|(?:^|/)\.(?:ssh|aws|gnupg)/"
-)
-
-
-def looks_secret(path: str) -> bool:
-    """Whether a file's name suggests credentials. Such a file is never sent to a model or an embedder."""
-    return re.search(_SECRET_NAME, path) is not None

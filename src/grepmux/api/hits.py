@@ -1,6 +1,6 @@
 """What a backend returns: pages of hits, and an honest account of what it could not do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
@@ -16,12 +16,21 @@ class Role(StrEnum):
     CHUNK = "chunk"
 
 
+class Certainty(StrEnum):
+    """Whether a reference is known to be to the definition that was asked for."""
+
+    SURE = "sure"
+    POSSIBLE = "possible"
+
+
 class State(StrEnum):
-    """How a backend fared in one call. A backend sets the first three; the router sets the rest."""
+    """How a backend fared in one call. A backend sets the first four; the gateway sets the rest."""
 
     OK = "ok"
     PARTIAL = "partial"
     INDEXING = "indexing"
+    APPROXIMATE = "approximate"
+    """Nothing failed, but the engine's index leaves files out without saying which."""
     TIMED_OUT = "timed_out"
     FAILED = "failed"
     PAUSED = "paused"
@@ -41,7 +50,13 @@ class Span:
     """The dotted name of the definition, or of the enclosing one. The gateway fills it in where it has the file."""
     kind: str | None = None
     excerpt: tuple[tuple[int, str], ...] = ()
-    """For a chunk, the numbered lines worth showing in place of `text`."""
+    """Numbered lines to show in place of `text`: a chunk's best ones, or all those of a match across lines."""
+    certainty: Certainty | None = None
+    """For a reference, or a definition that a relation reached. A reference without one counts as possible."""
+    via: str | None = None
+    """How a relation or a report led here, in a few words: `calls Cart.total`, `frame 2`."""
+    depth: int = 0
+    """For a relation, the steps from the definition that was asked for, which itself has 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +67,19 @@ class Hit:
     path: str
     """From the repository's top, with `/`."""
     spans: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """The files of one repository for which a backend's answer is the whole answer. The default is all of them."""
+
+    only: Collection[str] | None = None
+    """Just these files."""
+    left: Collection[str] = ()
+    """All but these files."""
+
+    def __contains__(self, path: str) -> bool:
+        return path not in self.left and (self.only is None or path in self.only)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +98,9 @@ class Page:
     """How many files were searched, where that is known."""
     skipped: Mapping[str, int] = field(default_factory=dict)
     """How many files were passed over, by reason: `{"binary": 2}`."""
+    covered: Mapping[str, Coverage] = field(default_factory=dict)
+    """By repository, the files that this answer decides. No backend of a lower `precision` adds a line to them."""
+    ruled_out: Mapping[str, int] = field(default_factory=dict)
+    """For a symbol, how many lines hold the name and are no use of it, by reason: `{"in comments": 4}`."""
+    advice: str = ""
+    """What to try next, which the reply shows only if it has no hits."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from grepmux.api.backend import Pruned
+from grepmux.api.hits import Page
+from grepmux.api.query import Query
 from grepmux.api.syntax import Definition, ParsedFile
 
 
@@ -98,6 +100,12 @@ class CodeIndex(Protocol):
         `among` names the files that a text search already found. That call is on the hot path of `search`: it does
         no sweep or scan of its own and bounds its parsing, so it may leave some `pending`. Without `among`, `keeps`
         limits the look-up, and its counts, to some paths.
+        """
+
+    async def resolve(self, query: Query, *, keeps: Callable[[str], bool] | None = None) -> Page:
+        """The answer to a query in `Mode.SYMBOL`: its definitions, and the uses or the relation that it asks for.
+
+        `keeps` limits the files that are reported, not those that are consulted.
         """
 
     async def names_containing(self, part: str, *, keeps: Callable[[str], bool] | None = None) -> Names:

@@ -13,7 +13,7 @@ from grepmux.api.services import Services
 from grepmux.api.settings import NoSettings
 from grepmux.api.syntax import Language
 
-API_VERSION = 1
+API_VERSION = 2
 """Grows when the API gains something. A plugin written for an older version keeps working."""
 
 hookimpl = pluggy.HookimplMarker("grepmux")

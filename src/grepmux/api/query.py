@@ -1,15 +1,19 @@
 """What a backend is asked: a query that is already read, and its scope."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from grepmux.api.errors import BadInput
 from grepmux.api.files import in_language
+from grepmux.api.hits import Coverage, Span
 from grepmux.api.paths import PathFilter
 from grepmux.api.repos import Repo
+from grepmux.api.text import split_lines
 
 _REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
 _MATCH_SECONDS = 1.0
@@ -28,6 +32,25 @@ class Mode(StrEnum):
     """The best few dozen files for `Query.keywords`, each with its lines that hold any. The router ranks them."""
     SEMANTIC = "semantic"
     """The best files for a question in words, ranked by the backend."""
+    STRUCTURAL = "structural"
+    """Every piece of code of the shape `text`, in ast-grep's syntax. A span runs over the whole piece."""
+
+
+class Relation(StrEnum):
+    """What a query in `Mode.SYMBOL` asks for, besides the definition itself."""
+
+    USES = "uses"
+    IMPLEMENTATIONS = "implementations"
+    CALLEES = "callees"
+    IMPACT = "impact"
+
+
+class Anchor(NamedTuple):
+    """Where the one definition that is meant stands."""
+
+    path: str
+    line: int | None = None
+    """Of its name. None stands for any definition of that name in the file."""
 
 
 def escape_regex(text: str) -> str:
@@ -37,7 +60,7 @@ def escape_regex(text: str) -> str:
 
 @dataclass(frozen=True)
 class Query:
-    """A query in one mode. Smart case is already resolved, and `text` is one line in the exact modes."""
+    """A query in one mode. Smart case is already resolved."""
 
     text: str
     mode: Mode = Mode.LITERAL
@@ -48,6 +71,14 @@ class Query:
     """For a symbol, the names before the last: `("A",)` for `A.b`. The router checks definitions against it."""
     definitions: bool = True
     references: bool = True
+    word: bool = False
+    """A match must stand as a whole word. `pattern` does not say so; `find`, `ranges` and `spans` check it."""
+    multiline: bool = False
+    """For a regex: a match may run across lines, as with `rg -U`."""
+    anchor: Anchor | None = None
+    relation: Relation = Relation.USES
+    depth: int = 3
+    """How many steps of callers `Relation.IMPACT` follows."""
 
     @property
     def pattern(self) -> str:
@@ -60,22 +91,46 @@ class Query:
 
     def find(self, line: str) -> int | None:
         """Where the query first matches in `line`, or None. Use it to verify what a remote index returns."""
-        if self.mode is Mode.LITERAL and (self.case_sensitive or (line.isascii() and self.text.isascii())):
+        is_plain = self.mode is Mode.LITERAL and not self.word
+        if is_plain and (self.case_sensitive or (line.isascii() and self.text.isascii())):
             position = line.find(self.text) if self.case_sensitive else line.lower().find(self.text.lower())
             return None if position < 0 else position
+        return next((start for start, _ in self.ranges(line)), None)
+
+    def ranges(self, text: str) -> Iterator[tuple[int, int]]:
+        """The start and the end of each match in a line or, for a `multiline` query, in any text."""
         try:
-            found = self._compiled.search(line, timeout=_MATCH_SECONDS)
+            yield from (found.span() for found in self._compiled.finditer(text, timeout=_MATCH_SECONDS))
         except TimeoutError:
             raise BadInput("The regex backtracks too much to be checked. Remove its nested repetition.") from None
-        return None if found is None else int(found.start())
+
+    def spans(self, text: str) -> list[Span]:
+        """The matches in a whole file. Matches that share a line are one span. It blocks, so call it in a thread."""
+        lines = split_lines(text)
+        if not self.multiline:
+            return [Span(n, n, line) for n, line in enumerate(lines, 1) if self.find(line) is not None]
+        starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        runs: list[list[int]] = []
+        for start, end in self.ranges(text.replace("\r\n", "\n")):
+            first, last = bisect_right(starts, start), min(len(lines), bisect_right(starts, max(start, end - 1)))
+            if runs and first <= runs[-1][1]:
+                runs[-1][1] = last
+            elif first <= last:
+                runs.append([first, last])
+        return [
+            Span(
+                first, last, lines[first - 1], excerpt=tuple(enumerate(lines[first - 1 : last], first)) * (last > first)
+            )
+            for first, last in runs
+        ]
 
     @cached_property
     def _compiled(self) -> Any:
         # Importing `regex` would slow the start of every command.
         from grepmux.api.dialect import compiled
 
-        pattern = rf"(?<!\w){self.pattern}(?!\w)" if self.mode is Mode.SYMBOL else self.pattern
-        return compiled(pattern, case_sensitive=self.case_sensitive)
+        pattern = rf"(?<!\w)(?:{self.pattern})(?!\w)" if self.word or self.mode is Mode.SYMBOL else self.pattern
+        return compiled(f"(?m){pattern}" if self.multiline else pattern, case_sensitive=self.case_sensitive)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +146,12 @@ class SearchRequest:
     """Also search the files that ignore rules hide."""
     shortlist: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For some repositories, the only files that can match. Searching more is slower, not wrong."""
+    decided: Mapping[str, Sequence[Coverage]] = field(default_factory=dict)
+    """By repository, what better backends have covered. Hits in those files are dropped."""
+
+    def is_decided(self, repo: str, path: str) -> bool:
+        """Whether a better backend has answered for this file."""
+        return any(path in coverage for coverage in self.decided.get(repo, ()))
 
     def keeps(self, path: str) -> bool:
         """Whether a file passes the path and language filters."""

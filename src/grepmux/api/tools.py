@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any, Literal, TypeAlias
 
 Progress: TypeAlias = Callable[[float, float | None, str], Awaitable[None]]
@@ -16,12 +17,34 @@ async def _report_nothing(done: float, total: float | None, message: str) -> Non
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """Who is asking. Housekeeping tools delete nothing when `transport` is `http`."""
+    """Who is asking: how long they wait, and what they may see and delete."""
 
     transport: Literal["stdio", "http", "cli"] = "stdio"
     progress: Progress = _report_nothing
     via: tuple[str, ...] = ()
     """The gateways that the call has passed through, to detect a cycle."""
+    user: str = ""
+    repos: tuple[str, ...] | None = None
+    """The names and globs of the repositories that a confined user may see. None is all of them."""
+    sees_ignored: bool = True
+    """Whether the files that ignore rules hide may be read and searched."""
+    touched: set[str] = field(default_factory=set, compare=False)
+    """The repositories that the call has reached, for the audit log."""
+
+    @property
+    def waits(self) -> bool:
+        """True if no later call follows, so that an index or a clone is waited for and nothing is left running."""
+        return self.transport == "cli"
+
+    @property
+    def may_delete(self) -> bool:
+        """Whether housekeeping tools may delete from the cache."""
+        return self.transport != "http"
+
+    def may_see(self, repo: str) -> bool:
+        """Whether the caller may see the repository of this public name, at any revision."""
+        name = repo if repo.startswith("dep:") else repo.partition("@")[0]
+        return self.repos is None or any(fnmatchcase(name, pattern) for pattern in self.repos)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -70,6 +93,8 @@ class Tool:
     """Seconds that a call may take, where the backend's deadline is too short: indexing, or asking a model."""
     annotations: Mapping[str, Any] | None = None
     """MCP annotations by their wire names. None declares it read-only."""
+    confined: bool = False
+    """True if it reaches code only through `Services`. No other native tool is offered to a confined user."""
 
 
 def parameter(kind: str, description: str = "", **keywords: Any) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def _run(argv: list[str]) -> int:
 
 async def _serve(args: argparse.Namespace, stdout: TextIO) -> int:
     from grepmux.gateway import open_gateway
-    from grepmux.workspace.children import OWNER_VARIABLE
+    from grepmux.kit.children import OWNER_VARIABLE
 
     stdin = claim_stdin()
     async with open_gateway(args.config, args.root) as gateway:

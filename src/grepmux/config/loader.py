@@ -12,7 +12,7 @@ from grepmux.config.document import Document, is_null, read_document
 from grepmux.config.http import HttpSettings
 from grepmux.config.model import BackendConfig, CommonSettings, Config, TopSettings
 from grepmux.config.secrets import Secrets
-from grepmux.workspace.roots import name_folders
+from grepmux.repos.roots import name_folders
 
 _DEFAULT_KINDS = ("ripgrep", "symbols", "semantic")
 

@@ -145,7 +145,7 @@ class RunningBackend:
         if self._opened:
             return
         # A command has no later call that could use the backend, so it waits.
-        grace = math.inf if current_call().transport == "cli" else min(_START_GRACE, (until - anyio.current_time()) / 2)
+        grace = math.inf if current_call().waits else min(_START_GRACE, (until - anyio.current_time()) / 2)
         with anyio.move_on_after(grace):
             if error := await self._jobs.start((self, "open"), self._open).result():
                 raise error

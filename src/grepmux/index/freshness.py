@@ -46,7 +46,7 @@ class Freshness:
     async def check(self) -> None:
         """Make the ledger reflect all that happened before this call."""
         # A round that is under way may already have passed the caller's edit, so callers share the next one.
-        may_watch = current_call().transport != "cli"
+        may_watch = not current_call().waits
         await self._jobs.start((self, self._rounds + 1), lambda: self._round(may_watch)).result()
         if self.watched and self._swept_at is not None and time.monotonic() - self._swept_at > _AUDIT_SECONDS:
             self._jobs.start((self, "audit"), self._audit)

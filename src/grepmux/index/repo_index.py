@@ -13,6 +13,7 @@ from grepmux.api import (
     Located,
     Mode,
     Names,
+    Page,
     ParsedFile,
     Query,
     Repo,
@@ -28,6 +29,7 @@ from grepmux.index.entries import TOO_LARGE, Entry
 from grepmux.index.freshness import Freshness
 from grepmux.index.ledger import Ledger
 from grepmux.index.parses import Parses
+from grepmux.index.resolution.resolver import Resolver
 from grepmux.index.similar import MAX_NAME, Vocabulary, pieces_of
 
 T = TypeVar("T")
@@ -49,6 +51,7 @@ class RepoIndex:
         self._repo, self._parses, self._builder, self._scanner, self._jobs = repo, parses, builder, scanner, jobs
         self._root = str(repo.root)
         self._vocabulary = Vocabulary()
+        self._resolver = Resolver(repo, self, parses, scanner)
 
     async def outlines(self, paths: Sequence[str]) -> Mapping[str, ParsedFile]:
         return await self._on_demand(lambda demand: self._parses.outlines(demand.folder, demand.entries(paths)))
@@ -69,6 +72,9 @@ class RepoIndex:
         paths = self._defining(f"\n{fold(name)}\n", keeps)
         located, lines = await self._on_demand(lambda demand: self._locate(demand, paths, name, ignore_case))
         return Found(located, pending, too_large, lines)
+
+    async def resolve(self, query: Query, *, keeps: Keeps = None) -> Page:
+        return await self._resolver.resolve(query, keeps)
 
     async def names_containing(self, part: str, *, keeps: Keeps = None) -> Names:
         query = Query(part, Mode.LITERAL, case_sensitive=False)
@@ -135,7 +141,7 @@ class RepoIndex:
         """Index what is pending, if anything is."""
         if not self.ledger.pending:
             return None
-        background = current_call().transport != "cli"
+        background = not current_call().waits
         return self._jobs.start(
             (self, "build"), lambda: self._builder.build(self._root, self.ledger, background=background)
         )
@@ -149,7 +155,7 @@ class RepoIndex:
             pending = set(filter(keeps, self.ledger.pending))
             left = await self._parse_likeliest(pending, query, _FOR_LOOK_UP)
         # No second call follows a command, so it goes on for as long as its deadline allows.
-        while left and current_call().transport == "cli" and _seconds_left() > _FOR_LOOK_UP.seconds:
+        while left and current_call().waits and _seconds_left() > _FOR_LOOK_UP.seconds:
             before, left = left, await self._parse_likeliest(pending & self.ledger.pending, query, _FOR_LOOK_UP)
             if left >= before:
                 break
@@ -158,7 +164,7 @@ class RepoIndex:
     async def _pending_with(self, query: Query, keeps: Keeps) -> set[str]:
         await self.freshness.check()
         # A command would end the build before it got anywhere.
-        if current_call().transport != "cli":
+        if not current_call().waits:
             self.start_build()
         return await self._matching(query, self.ledger.pending, keeps)
 

@@ -10,7 +10,7 @@ import anyio
 
 from grepmux.api import BadInput, Lister, Listing, NotFound, PathFilter, Repo, State, Unavailable, gather
 from grepmux.host.running import Report, RunningBackend
-from grepmux.router.scope import Scope
+from grepmux.search.scope import Scope
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway

@@ -22,8 +22,8 @@ from grepmux.api import (
     printable,
     split_lines,
 )
+from grepmux.repos.roots import confine
 from grepmux.tools.targets import Part, Target, definitions_named, missing_file
-from grepmux.workspace.roots import confine
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grepmux.api import Category, Mode, Repo, Role, Span, category_of
-from grepmux.router.cursor import Shape
-from grepmux.router.draft import Shown
-from grepmux.router.search import Question
+from grepmux.search.cursor import Shape
+from grepmux.search.draft import Shown
+from grepmux.search.search import Question
 from grepmux.tools.shared import budget_of, json_path, location, size_of, to_json
 
 _FILES_A_PAGE = 50

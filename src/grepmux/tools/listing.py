@@ -18,8 +18,9 @@ from grepmux.api import (
     printable,
 )
 from grepmux.host.running import Report
-from grepmux.router.cursor import Shape
-from grepmux.router.scope import Scope
+from grepmux.repos.gitfiles import head_commit
+from grepmux.search.cursor import Shape
+from grepmux.search.scope import Scope
 from grepmux.tools.entries import LOCAL, Entries, Entry, list_entries
 from grepmux.tools.excerpts import text_of
 from grepmux.tools.layout import span_json
@@ -44,7 +45,6 @@ from grepmux.tools.shared import (
     verdict,
 )
 from grepmux.tools.targets import Part, Target
-from grepmux.workspace.gitfiles import head_commit
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import anyio
 
 from grepmux.api import Mode, SearchRequest, Unavailable, gather, printable
-from grepmux.router.reading import named_in, read_symbol
-from grepmux.router.results import is_qualified
-from grepmux.router.search import Served
+from grepmux.kit.names import is_qualified
+from grepmux.query.names import read_name
+from grepmux.query.reading import named_in
+from grepmux.search.search import Served
 from grepmux.tools.shared import location
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ async def with_member(gateway: "Gateway", page: Served) -> Served:
     is_member = literal.mode is Mode.LITERAL and len(literal.text) <= 200 and _MEMBER.fullmatch(literal.text)
     if not is_member or page.number > 1:
         return page
-    query, places = read_symbol(literal.text, definitions=True, references=False).query, []
+    query, places = read_name(literal.text), []
     with anyio.move_on_after(_SECONDS / 2), suppress(Unavailable):
         for repo in page.scope.local:
             for path, found in (await gateway.index(repo).definitions(query.text)).definitions:

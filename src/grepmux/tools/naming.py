@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from grepmux.router.cursor import digest
+from grepmux.search.cursor import digest
 
 MAX_NAME = 40
 _DIGEST = 6

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from grepmux.api import BadInput
-from grepmux.router.cursor import digest
+from grepmux.search.cursor import digest
 
 T = TypeVar("T")
 

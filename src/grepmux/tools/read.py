@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grepmux.api import BadInput, GrepmuxError, NotFound, Tool, ToolResult, gather, object_schema, parameter, printable
-from grepmux.router.cursor import Shape
+from grepmux.search.cursor import Shape
 from grepmux.tools.excerpts import Excerpt, excerpts_of, parse_of, text_of
 from grepmux.tools.outlines import outline_lines
 from grepmux.tools.paging import Window, cursor_at, window

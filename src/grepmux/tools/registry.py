@@ -58,7 +58,7 @@ class Registry:
 
     async def listing(self) -> list[PublishedTool]:
         # A command cannot be told of tools that turn up later, so it waits for them.
-        native = await self._native(None if current_call().transport == "cli" else _LIST_SECONDS)
+        native = await self._native(None if current_call().waits else _LIST_SECONDS)
         for complaint in unknown_choices(self._gateway.host.backends, self._gateway.config.native, native):
             _log.warning("%s", complaint)
         tools = {name: tool for name in UNIFIED if (tool := self._unified_tool(name))}

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from grepmux.api import Mode, Origin, Repo, State, ToolResult, clip, printable
-from grepmux.router.search import Question, Served
+from grepmux.repos.gitfiles import head_commit
+from grepmux.search.search import Question, Served
 from grepmux.tools.layout import Layout, hit_json
 from grepmux.tools.misses import near_names, with_coverage, with_member
 from grepmux.tools.shared import counted, header, next_page, reports_json, shape_of, to_json, verdict
-from grepmux.workspace.gitfiles import head_commit
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway

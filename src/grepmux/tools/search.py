@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from grepmux.api import SearchRequest, Tool, ToolResult, language_named, object_schema, parameter
-from grepmux.router.reading import read_query
-from grepmux.router.search import Question
+from grepmux.query.reading import read_query
+from grepmux.search.search import Question
 from grepmux.tools.reply import answer
 from grepmux.tools.shared import LIMIT, PAGING, PATH, REPO, path_filter
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from grepmux.api import BadInput, PathFilter, Repo, parameter, printable
 from grepmux.host.running import Report
-from grepmux.router.cursor import Shape
+from grepmux.search.cursor import Shape
 
 DEFAULT_TOKENS = 2000
 _BYTES_A_TOKEN = 3.6

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from grepmux import __version__
 from grepmux.api import Health, State, Tool, ToolResult, gather, object_schema
 from grepmux.host.running import RunningBackend
+from grepmux.repos.gitfiles import head_commit
+from grepmux.repos.roots import HOW_TO_SET_A_ROOT
 from grepmux.tools.shared import PAGING, to_json
-from grepmux.workspace.gitfiles import head_commit
-from grepmux.workspace.roots import HOW_TO_SET_A_ROOT
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway

@@ -1,10 +1,12 @@
 """The `symbol` tool."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from grepmux.api import SearchRequest, Tool, ToolResult, object_schema, parameter
-from grepmux.router.reading import read_symbol
-from grepmux.router.search import Question
+from grepmux.query.names import read_name
+from grepmux.query.reading import Reading
+from grepmux.search.search import Question
 from grepmux.tools.reply import answer
 from grepmux.tools.shared import LIMIT, PAGING, PATH, REPO, path_filter
 
@@ -34,7 +36,7 @@ def tool(gateway: "Gateway") -> Tool:
         paths, named = path_filter(arguments.get("path", ""), gateway.roots)
         show = arguments.get("show", "all")
         # Definitions are always asked for: their lines are no references.
-        reading = read_symbol(arguments["name"], definitions=True, references=show != "definitions")
+        reading = Reading(replace(read_name(arguments["name"]), references=show != "definitions"))
         question = Question(
             reading, SearchRequest(reading.query, paths=paths), arguments.get("repo") or named, show=show
         )

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from grepmux.api import BadInput, Definition, Mode, NotFound, ParsedFile, Query, Repo, Unavailable, printable, spellings
 from grepmux.host.running import RunningBackend
-from grepmux.router.results import is_qualified
-from grepmux.router.scope import Scope
+from grepmux.kit.names import is_qualified
+from grepmux.repos.roots import confine
+from grepmux.search.scope import Scope
 from grepmux.tools.shared import location
-from grepmux.workspace.roots import confine
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway

@@ -120,7 +120,7 @@ class _Ask:
 
     @property
     def _patience(self) -> float:
-        if current_call().transport == "cli":
+        if current_call().waits:
             return math.inf  # The run would end with the command.
         return min(answerer.ask_wait for _, answerer in self._answerers)
 

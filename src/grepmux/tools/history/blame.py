@@ -6,9 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grepmux.api import BadInput, Commit, Log, State, ToolResult, Unavailable, clip
-from grepmux.git.history import GitHistory
 from grepmux.host.running import Report
-from grepmux.router.cursor import Shape
+from grepmux.repos.git.history import GitHistory
+from grepmux.search.cursor import Shape
 from grepmux.tools.excerpts import excerpts_of
 from grepmux.tools.history.layout import Body, at_commit, commit_json, commit_line, place_text, reply, short
 from grepmux.tools.history.sources import from_git, historian_of, require_an_answer

@@ -6,11 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from grepmux.api import Repo, ToolResult, gather, printable
-from grepmux.git.changes import SymbolChange, changed_files, with_symbols
-from grepmux.git.history import GitHistory
-from grepmux.git.patches import FilePatch
 from grepmux.host.running import Outcome
-from grepmux.router.cursor import Shape
+from grepmux.repos.git.changes import SymbolChange, changed_files, with_symbols
+from grepmux.repos.git.history import GitHistory
+from grepmux.repos.git.patches import FilePatch
+from grepmux.search.cursor import Shape
 from grepmux.tools.history.commits import Wanted
 from grepmux.tools.history.layout import Entry, at_commit, page_of, reply
 from grepmux.tools.history.sources import from_git, require_an_answer

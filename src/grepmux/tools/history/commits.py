@@ -24,9 +24,9 @@ from grepmux.api import (
     printable,
     split_lines,
 )
-from grepmux.git.history import GitHistory
 from grepmux.host.running import Outcome, Report
-from grepmux.router.cursor import Shape
+from grepmux.repos.git.history import GitHistory
+from grepmux.search.cursor import Shape
 from grepmux.tools.excerpts import Excerpt, excerpts_of, text_of
 from grepmux.tools.history.layout import Entry, at_commit, commit_json, commit_line, page_of, place_text, reply
 from grepmux.tools.history.sources import from_git, historian_of, require_an_answer

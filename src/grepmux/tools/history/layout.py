@@ -6,7 +6,7 @@ from typing import Any
 
 from grepmux.api import Commit, Repo, ToolResult, clip, printable
 from grepmux.host.running import Report
-from grepmux.router.cursor import Shape
+from grepmux.search.cursor import Shape
 from grepmux.tools.paging import cursor_at, place_of
 from grepmux.tools.shared import budget_of, header, location, next_page, reports_json, size_of, to_json, verdict
 from grepmux.tools.targets import Target

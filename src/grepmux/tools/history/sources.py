@@ -8,7 +8,7 @@ import anyio
 
 from grepmux.api import GrepmuxError, Historian, Repo, State, Unavailable, Unsupported, current_call
 from grepmux.host.running import Outcome, Report, RunningBackend
-from grepmux.router.scope import Scope
+from grepmux.search.scope import Scope
 from grepmux.tools.targets import Part, Target
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def historian_of(running: RunningBackend, name: str) -> Historian:
 
 async def from_git(gateway: "Gateway", name: str, work: Callable[[], Awaitable[T]]) -> Outcome[T]:
     """Like a backend's `attempt`. A command has no client that would give up, so it waits."""
-    seconds = math.inf if current_call().transport == "cli" else gateway.config.deadline
+    seconds = math.inf if current_call().waits else gateway.config.deadline
     error: GrepmuxError = Unavailable(f"timed out ({seconds:g} s); narrow it with since or limit")
     try:
         with anyio.move_on_after(seconds):

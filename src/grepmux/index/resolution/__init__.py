@@ -1,0 +1,1 @@
+"""Name resolution: which definition each use of a name means."""

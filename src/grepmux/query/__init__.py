@@ -1,0 +1,1 @@
+"""Text and arguments to a query. Nothing here does I/O."""

@@ -1,0 +1,20 @@
+"""The contents of stored files."""
+
+from collections.abc import Sequence
+
+from grepmux.repos.git.runner import FilesAbsent, Git
+
+
+async def read_blobs(git: Git, blobs: Sequence[str]) -> list[bytes]:
+    """The contents for these full ids, in order."""
+    wanted = "".join(f"{blob}\n" for blob in blobs).encode()
+    output = await git.output("cat-file", "--batch", "--buffer", stdin=wanted) if blobs else b""
+    contents, position = [], 0
+    for _ in blobs:
+        start = output.index(b"\n", position) + 1
+        size = output[position:start].split()[-1]
+        if not size.isdigit():
+            raise FilesAbsent(git.name)
+        contents.append(output[start : start + int(size)])
+        position = start + int(size) + 1
+    return contents

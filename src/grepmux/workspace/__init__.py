@@ -1,1 +1,0 @@
-"""This machine: the roots and their files, child processes and background jobs."""
