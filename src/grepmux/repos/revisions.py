@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from grepmux.api import Children, Jobs, Origin, Pruned, Repo
+from grepmux.kit.git import Git
 from grepmux.repos.copies import Copies
 from grepmux.repos.git.export import export
 from grepmux.repos.git.refs import resolve_commit
-from grepmux.repos.git.runner import Git
 
 
 class Revisions:
@@ -20,7 +20,7 @@ class Revisions:
 
     async def tree(self, root: Repo, ref: str) -> Repo:
         """The files of `root` at `ref`, which is resolved afresh each time. The copying outlives a cancelled call."""
-        git = Git(self._children, root.git_dir or root.root, root.name)
+        git = Git.of(self._children, root)
         commit = await resolve_commit(git, ref)
         subfolder = os.fsdecode(await git.output("rev-parse", "--show-prefix"))
         name, key = f"{root.name}@{ref}", f"commit {commit} {subfolder}"

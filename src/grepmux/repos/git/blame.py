@@ -3,8 +3,8 @@
 import re
 
 from grepmux.api import Commit, decode
+from grepmux.kit.git import Git
 from grepmux.repos.git.log import moment
-from grepmux.repos.git.runner import Git
 
 UNCOMMITTED = Commit("", None, "", "not committed yet")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from grepmux.repos.git.runner import FilesAbsent, Git
+from grepmux.kit.git import FilesAbsent, Git
 
 
 async def read_blobs(git: Git, blobs: Sequence[str]) -> list[bytes]:

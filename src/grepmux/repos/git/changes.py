@@ -8,9 +8,9 @@ from pathlib import Path
 from anyio import to_thread
 
 from grepmux.api import Definition, ParsedFile, decode, is_binary, split_lines
+from grepmux.kit.git import DIFF_OPTIONS, Git
 from grepmux.repos.git.blobs import read_blobs
 from grepmux.repos.git.patches import FilePatch, parse_patches
-from grepmux.repos.git.runner import DIFF_OPTIONS, Git
 from grepmux.repos.git.symbol_log import Parse
 
 UNTRACKED = "untracked"

@@ -14,8 +14,8 @@ import anyio
 from anyio import to_thread
 
 from grepmux.api import NotFound
+from grepmux.kit.git import FilesAbsent, Git
 from grepmux.repos.git.blobs import read_blobs
-from grepmux.repos.git.runner import FilesAbsent, Git
 
 _BATCH_BYTES = 16 << 20
 _BATCH_FILES = 2000

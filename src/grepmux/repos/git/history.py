@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from grepmux.api import BadInput, Children, Commit, HistoryRequest, Log, Origin, PathFilter, Repo, decode, printable
+from grepmux.kit.git import Git
 from grepmux.repos.git.blame import UNCOMMITTED, blame
 from grepmux.repos.git.blobs import read_blobs
 from grepmux.repos.git.changes import working_patches
 from grepmux.repos.git.log import file_log, folder_log, range_log
 from grepmux.repos.git.patches import Edit, lines_before
 from grepmux.repos.git.refs import find_commit
-from grepmux.repos.git.runner import Git
 from grepmux.repos.git.symbol_log import Parse, SymbolLog
 
 _DIFFERS = "has uncommitted changes"
@@ -51,7 +51,7 @@ class GitHistory:
         for depth in range(1, len(parts) + 1):
             if os.path.exists(repo.root.joinpath(*parts[:depth], ".git")):
                 folder, prefix = repo.root.joinpath(*parts[:depth]), "/".join(parts[:depth]) + "/"
-        git = Git(children, folder, repo.name)
+        git = Git(children, folder, repo.name) if prefix else Git.of(children, repo)
         if live:
             git = await git.for_working_tree()
         shallow = (await git.output("rev-parse", "--is-shallow-repository")).strip() == b"true"

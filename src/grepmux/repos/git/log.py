@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from grepmux.api import Commit, HistoryRequest, Log, decode, printable
+from grepmux.kit.git import DIFF_OPTIONS, FilesAbsent, Git
 from grepmux.repos.git.patches import FilePatch, parse_patches, unquoted
-from grepmux.repos.git.runner import DIFF_OPTIONS, FilesAbsent, Git
 
 _MAX_DIFF = 2 << 20
 

@@ -3,7 +3,7 @@
 import re
 
 from grepmux.api import BadInput, NotFound, did_you_mean
-from grepmux.repos.git.runner import Git
+from grepmux.kit.git import Git
 
 _MAX_REF = 255
 

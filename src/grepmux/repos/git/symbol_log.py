@@ -11,9 +11,9 @@ from difflib import SequenceMatcher, unified_diff
 from typing import NamedTuple
 
 from grepmux.api import Commit, Definition, HistoryRequest, ParsedFile, decode, split_lines
+from grepmux.kit.git import Git
 from grepmux.repos.git.blobs import read_blobs
 from grepmux.repos.git.log import Change, FileWalk, mentions
-from grepmux.repos.git.runner import Git
 
 Parse = Callable[[str, str], Awaitable[ParsedFile]]
 
