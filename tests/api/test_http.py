@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from grepmux.api import ConfigError, HttpService, ReplyTooLarge, Unavailable
+from tests.plugins.opengrok.double import OpenGrokDouble
 
 URL = "http://127.0.0.1:1"
 
@@ -56,3 +57,23 @@ async def test_a_setting_that_cannot_be_used_is_not_repeated(settings):
     with pytest.raises(ConfigError) as raised:
         await HttpService(URL, **settings).request("GET", "")
     assert "hid" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "direct"),
+    [
+        ("fd00::/8,127.0.0.0/8", True),
+        ("fd00::/8, ::1 ,[::1]:80,*.example.com", False),
+        ("example.com 127.0.0.1", True),
+        ("127.0.0.1:1", False),
+        ("localhost,*", True),
+    ],
+)
+async def test_no_proxy_as_people_write_it(monkeypatch, no_proxy, direct):
+    with OpenGrokDouble({"a": {}}) as proxy, OpenGrokDouble({"a": {}}) as server:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/source"))
+        monkeypatch.setenv("no_proxy", no_proxy)
+        service = HttpService(server.url)
+        await service.request("GET", "/")
+        await service.close()
+    assert (len(server.requests), len(proxy.requests)) == (direct, not direct)

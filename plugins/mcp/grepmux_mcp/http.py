@@ -1,6 +1,5 @@
 """A server that is reached over streamable HTTP."""
 
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
@@ -67,20 +66,22 @@ class HttpLink:
             if "CERTIFICATE_VERIFY_FAILED" in str(cause):
                 return Unavailable(f"The certificate of {label} is not trusted. Name its issuer's in `ca_file`.")
             return Unavailable(f"Cannot connect to {label}. Check `url`, and that the server runs.")
+        if isinstance(cause, httpx2.ProxyError):
+            return Unavailable(f"The proxy refused to reach {label}. Check the proxy settings.")
         return Lost(f"The connection to {label} broke before the answer came. Try again.")
 
     def _client(self) -> httpx2.AsyncClient:
-        ca_file = self._settings.ca_file
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
         try:
-            verify = ssl.create_default_context(cafile=ca_file) if ca_file else True
-        except OSError as error:
-            raise ConfigError(f"Cannot read certificates from {ca_file}: {error.strerror}.", "ca_file") from None
+            options = self._settings.transport_options(self._settings.url or "")
+            transport = httpx2.AsyncHTTPTransport(limits=limits, **options)
+        except (ValueError, ImportError, httpx2.InvalidURL):
+            raise ConfigError("The proxy's address cannot be used. Give an http:// or https:// one.", "proxy") from None
         return httpx2.AsyncClient(
             headers=self._settings.request_headers,
-            verify=verify,
+            transport=transport,
             # Each call has the gateway's deadline, and a subscription may be silent for days.
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
             event_hooks={"response": [_raise_refusal]},
         )
 

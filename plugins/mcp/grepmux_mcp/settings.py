@@ -7,10 +7,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from grepmux.api import ConfigError, setting
+from grepmux.kit.http import ConnectionSettings
 
 
 @dataclass(frozen=True)
-class McpSettings:
+class McpSettings(ConnectionSettings):
     command: str | None = setting("The program of a stdio server. No shell reads it. Give this or `url`.", None)
     args: tuple[str, ...] = setting("The program's arguments.", ())
     env: Mapping[str, str] = setting(
@@ -18,9 +19,7 @@ class McpSettings:
     )
     cwd: Path | None = setting("The folder to run the program in. Default: the gateway's.", None)
     url: str | None = setting("The endpoint of a streamable HTTP server, which mostly ends in `/mcp`.", None)
-    headers: Mapping[str, str] = setting("Headers for every request to `url`.", {}, secret=True)
     token: str | None = setting("Sent to `url` as `Authorization: Bearer <token>`.", None, secret=True)
-    ca_file: Path | None = setting("Certificates (PEM) to trust for `url`, in place of the system's.", None)
     start_timeout: float = setting("Seconds that the server may take to start and list its tools.", 120.0)
     max_result_chars: int = setting("A longer result of one of its tools is cut, and says so.", 100_000)
 
@@ -28,7 +27,7 @@ class McpSettings:
         if bool(self.command) == bool(self.url):
             raise ConfigError("Give either `command` (a stdio server) or `url` (an HTTP server).", self.url and "url")
         needed, strays = (
-            ("url", ("headers", "token", "ca_file")) if self.command else ("command", ("args", "env", "cwd"))
+            ("url", ("headers", "token", "ca_file", "proxy")) if self.command else ("command", ("args", "env", "cwd"))
         )
         for key in strays:
             if getattr(self, key):

@@ -28,6 +28,8 @@ from grepmux_opengrok.search import Searcher
 from grepmux_opengrok.settings import OpenGrokSettings
 from grepmux_opengrok.tools import NativeTools
 
+_FAILED = range(400, 600)
+
 
 class OpenGrokBackend(Backend):
     modes = frozenset({Mode.LITERAL, Mode.REGEX, Mode.SYMBOL, Mode.KEYWORDS})
@@ -80,9 +82,10 @@ class OpenGrokBackend(Backend):
             await self._catalog.scope(self._catalog.defaults, strict=True)
         except NotFound as error:
             problems.append(str(error))
-        indexed = await self._client.get("/api/v1/system/indextime", allow=range(400, 600))
+        indexed = await self._client.get("/api/v1/system/indextime", allow=_FAILED)
         if indexed.status == 200 and isinstance(when := indexed.json(), str):
             facts.append(f"indexed {when[:16].replace('T', ' ')}")
-        elif indexed.status in REFUSED and self._settings.token:
+        # Newer servers tell anyone the time of their index, but list their projects only for a token.
+        if self._settings.token and (await self._client.get("/api/v1/projects", allow=_FAILED)).status in REFUSED:
             problems.append(f"The token was not accepted, so history is limited. {self._client.token_advice()}")
         return Health(", ".join(facts), tuple(problems))

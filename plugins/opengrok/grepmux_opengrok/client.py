@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import anyio
 
-from grepmux.api import BadInput, GrepmuxError, HttpReply, HttpService, NotFound, Unavailable, printable
+from grepmux.api import BadInput, GrepmuxError, HttpReply, NotFound, Unavailable, printable
 from grepmux_opengrok.markup import plain_line
 from grepmux_opengrok.settings import OpenGrokSettings
 
@@ -53,15 +53,11 @@ class Client:
         self._has_token = bool(settings.token)
         self._timeout = (settings.timeout_ms or _DEFAULT_TIMEOUT_MS) / 1000
         self._slots = anyio.Semaphore(_REQUESTS_AT_ONCE)
-        self._http = HttpService(
+        self._http = settings.http_service(
             settings.url,
             token=settings.token,
             username=settings.username,
             password=settings.password,
-            headers=settings.headers,
-            ca_file=settings.ca_file,
-            verify_tls=settings.verify_tls,
-            proxy=settings.proxy,
             max_reply_bytes=settings.max_reply_bytes,
         )
 

@@ -1,14 +1,13 @@
 """The settings of an `opengrok` backend."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from grepmux.api import ConfigError, checked_url, setting
+from grepmux.kit.http import ConnectionSettings
 
 
 @dataclass(frozen=True)
-class OpenGrokSettings:
+class OpenGrokSettings(ConnectionSettings):
     url: str = setting("The address of OpenGrok's front page, which usually ends in /source.", env="OPENGROK_URL")
     token: str | None = setting(
         "A bearer token. Searching and reading need none; blame and full history usually do. It wins over username.",
@@ -18,10 +17,6 @@ class OpenGrokSettings:
     )
     username: str | None = setting("For basic authentication.", None, env="OPENGROK_USERNAME")
     password: str | None = setting("For basic authentication.", None, env="OPENGROK_PASSWORD", secret=True)
-    headers: Mapping[str, str] = setting("More request headers, such as a single sign-on cookie.", {}, secret=True)
-    ca_file: Path | None = setting("PEM certificates to trust in place of the usual authorities.", None)
-    verify_tls: bool = setting("Whether to check the server's certificate.", True)
-    proxy: str | None = setting("A proxy's address. Without it, HTTPS_PROXY and NO_PROXY apply.", None, secret=True)
     default_projects: tuple[str, ...] = setting(
         "The projects that a call covers when it names none. Empty means all.", (), env="OPENGROK_DEFAULT_PROJECT"
     )

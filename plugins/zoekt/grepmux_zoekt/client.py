@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import anyio
 from anyio import to_thread
 
-from grepmux.api import BadInput, HttpReply, HttpService, Unavailable
+from grepmux.api import BadInput, HttpReply, Unavailable
 from grepmux_zoekt.replies import SHAPE_ERRORS, Repository, Result, repositories_from, result_from
 from grepmux_zoekt.settings import ZoektSettings
 
@@ -20,15 +20,11 @@ _PARSE_IN_THREAD = 1 << 18
 class Client:
     def __init__(self, settings: ZoektSettings) -> None:
         self.url = settings.url
-        self._http = HttpService(
+        self._http = settings.http_service(
             settings.url,
             token=settings.token,
             username=settings.username,
             password=settings.password,
-            headers=settings.headers,
-            ca_file=settings.ca_file,
-            verify_tls=settings.verify_tls,
-            proxy=settings.proxy,
             max_reply_bytes=settings.max_reply_bytes,
         )
 

@@ -1,14 +1,13 @@
 """What YAML can say about a Zoekt backend."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from grepmux.api import ConfigError, checked_url, setting
+from grepmux.kit.http import ConnectionSettings
 
 
 @dataclass(frozen=True)
-class ZoektSettings:
+class ZoektSettings(ConnectionSettings):
     url: str = setting("The address of a zoekt-webserver that was started with `-rpc`.", env="ZOEKT_URL")
     projects: tuple[str, ...] = setting(
         "The repositories that a call with no `repo` searches, by Zoekt's names. Empty means all.", ()
@@ -16,10 +15,6 @@ class ZoektSettings:
     token: str | None = setting("A bearer token, for a proxy in front of Zoekt.", None, env="ZOEKT_TOKEN", secret=True)
     username: str | None = setting("For a proxy's basic authentication.", None)
     password: str | None = setting("For a proxy's basic authentication.", None, secret=True)
-    headers: Mapping[str, str] = setting("More headers to send with each request.", {}, secret=True)
-    ca_file: Path | None = setting("PEM certificates to trust in place of the usual ones.", None)
-    verify_tls: bool = setting("Whether to check the server's certificate.", True)
-    proxy: str | None = setting("A proxy's address, in place of `HTTPS_PROXY` and `HTTP_PROXY`.", None, secret=True)
     batch_files: int = setting("The most file names to ask for at once. A wider search is taken in parts.", 5000)
     max_reply_bytes: int = setting("The most to accept in one reply. A larger one is asked for in parts.", 32 << 20)
     max_result_chars: int = setting("The size limit of the native `search` tool's reply.", 8000)

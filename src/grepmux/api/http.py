@@ -14,6 +14,8 @@ from urllib.parse import urlsplit
 from grepmux.api.errors import BadInput, ConfigError, GrepmuxError, NotFound, Unavailable
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx
 
 _MAX_REDIRECTS = 5
@@ -37,8 +39,37 @@ def checked_url(url: str, key: str = "url") -> str:
     if parts.query or parts.fragment:
         raise ConfigError(f"{key} must be the server's base address, without a ? or # part.", key)
     if "@" in parts.netloc:
-        raise ConfigError(f"{key} must not hold credentials. Set username and password instead.", key)
+        raise ConfigError(f"{key} must not hold credentials. Give them in their own settings.", key)
     return url
+
+
+def proxy_for(url: str) -> str | None:
+    """The proxy that the environment names for an address.
+
+    httpx would read the variables itself, but it fails on a range such as `fd00::/8` in `NO_PROXY`.
+    """
+    from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
+
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    exempt = [
+        entry.removeprefix("*.").rpartition("://")[2] for entry in proxies.get("no", "").replace(",", " ").split()
+    ]
+    if not proxy or "*" in exempt or any(_in_range(parts.hostname or "", entry) for entry in exempt):
+        return None
+    if proxy_bypass_environment(parts.netloc.rpartition("@")[2], {"no": ",".join(exempt)}):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def trusted_certificates(ca_file: Path | None, verify_tls: bool) -> "ssl.SSLContext | bool":
+    """What an HTTP client takes as `verify`. It blocks."""
+    import ssl
+
+    try:
+        return ssl.create_default_context(cafile=os.path.expanduser(ca_file)) if ca_file and verify_tls else verify_tls
+    except OSError:
+        raise ConfigError(f"Cannot read certificates from {ca_file}. Name a PEM file.", "ca_file") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +91,18 @@ class HttpReply:
         except (ValueError, RecursionError):
             return None
 
+    @property
+    def reason(self) -> str:
+        """The server's own words for a failure, where it sent some as JSON."""
+        said = self.json() if len(self.body) < 1 << 20 else None
+        text = (said.get("Error") or said.get("error") or said.get("message")) if isinstance(said, dict) else None
+        return " ".join(text[:300].split()).rstrip(".") if isinstance(text, str) else ""
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds for which the server asks to be left alone."""
+        return _retry_after(self.headers.get("retry-after", ""))
+
 
 class HttpService:
     """One server. Proxies come from `proxy`, else from the usual environment variables."""
@@ -78,7 +121,9 @@ class HttpService:
         max_reply_bytes: int = 32 << 20,
     ) -> None:
         self.url = url
-        self._headers = {**(headers or {}), **({"Authorization": f"Bearer {token.strip()}"} if token else {})}
+        self._headers = {name.title(): value for name, value in (headers or {}).items()}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token.strip()}"
         self._basic = (username, password or "") if username and not token else None
         self._ca_file, self._verify_tls, self._proxy = ca_file, verify_tls, proxy
         self._max_reply_bytes = max_reply_bytes
@@ -91,6 +136,7 @@ class HttpService:
         *,
         params: Sequence[tuple[str, str]] = (),
         json_body: Any = None,
+        headers: Mapping[str, str] | None = None,
         allow: Collection[int] = (),
     ) -> HttpReply:
         """Ask for `url + path`, which must be quoted already. A status outside 2xx and `allow` raises its error.
@@ -103,7 +149,7 @@ class HttpService:
 
         # ASCII only, because a file name that is not UTF-8 cannot be encoded otherwise.
         content = None if json_body is None else json.dumps(json_body).encode()
-        headers = {} if content is None else {"Content-Type": "application/json"}
+        headers = {**(headers or {}), **({} if content is None else {"Content-Type": "application/json"})}
         try:
             request = client.build_request(
                 method, self.url + path, params=tuple(params) or None, content=content, headers=headers
@@ -119,7 +165,7 @@ class HttpService:
 
     def error_for(self, reply: HttpReply) -> GrepmuxError:
         """The general error for a failed reply."""
-        said = f"{self.url} answered {reply.status}{_reason(reply)}."
+        said = f"{self.url} answered {reply.status}{reply.reason and f': {reply.reason}'}."
         if reply.status in (401, 403, 407):
             sent = "Authorization" in self._headers or self._basic
             step = "Check the credentials and their rights." if sent else "Set token, or username and password."
@@ -129,7 +175,7 @@ class HttpService:
         if reply.status in (400, 413, 414, 422, 431):
             return BadInput(f"{said} Simplify or shorten the request.")
         step = "It limits the rate of requests; try again later." if reply.status == 429 else "Check the server's log."
-        return Unavailable(f"{said} {step}", _retry_after(reply.headers.get("retry-after", "")))
+        return Unavailable(f"{said} {step}", reply.retry_after)
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -146,22 +192,16 @@ class HttpService:
         return self._client
 
     def _make_client(self) -> "httpx.AsyncClient":
-        import ssl
-
         import httpx
 
         if not all(text.isascii() and text.isprintable() for pair in self._headers.items() for text in pair):
             raise ConfigError("token or headers holds a character that HTTP cannot carry. Retype it.")
-        verify: ssl.SSLContext | bool = self._verify_tls
-        if self._verify_tls and self._ca_file is not None:
-            try:
-                verify = ssl.create_default_context(cafile=os.path.expanduser(self._ca_file))
-            except OSError:
-                raise ConfigError(f"{self._ca_file} is not a readable file of PEM certificates.", "ca_file") from None
+        verify = trusted_certificates(self._ca_file, self._verify_tls)
         try:
-            return httpx.AsyncClient(
-                headers=self._headers, auth=self._basic, verify=verify, proxy=self._proxy, timeout=None
-            )
+            transport = httpx.AsyncHTTPTransport(verify=verify, proxy=self._proxy or proxy_for(self.url))
+            return httpx.AsyncClient(headers=self._headers, auth=self._basic, transport=transport, timeout=None)
+        except OSError as error:
+            raise ConfigError(f"SSL_CERT_FILE cannot be read ({error.strerror}). Correct it, or set ca_file.") from None
         except (ValueError, ImportError, httpx.InvalidURL):
             raise ConfigError("The proxy's address cannot be used. Give an http:// or https:// one.", "proxy") from None
 
@@ -210,11 +250,13 @@ class HttpService:
         return f"{self.url} broke off its reply ({type(error).__name__}). Try again, or check the server's log."
 
 
-def _reason(reply: HttpReply) -> str:
-    """The server's own words, where it sent some as JSON."""
-    said = reply.json() if len(reply.body) < 1 << 20 else None
-    text = (said.get("Error") or said.get("error") or said.get("message")) if isinstance(said, dict) else None
-    return f": {' '.join(text[:300].split()).rstrip('.')}" if isinstance(text, str) else ""
+def _in_range(host: str, entry: str) -> bool:
+    from ipaddress import ip_address, ip_network
+
+    try:
+        return ip_address(host) in ip_network(entry.replace("[", "").replace("]", ""), strict=False)
+    except ValueError:
+        return False
 
 
 def _retry_after(value: str) -> float | None:

@@ -163,3 +163,10 @@ async def test_a_path_cannot_lead_to_another_route(connect, tmp_path, server, pa
         reply = await gateway.call("opengrok_get_file", file_path=path)
     assert reply.is_error
     assert not server.requests
+
+
+@pytest.mark.parametrize(("token", "refused"), [("right-token", False), ("wrong-token", True)])
+async def test_status_tries_the_token_on_a_server_that_leaves_most_routes_open(connect, tmp_path, token, refused):
+    with OpenGrokDouble(FILES, profile="new", token="right-token") as server:
+        async with connect(tmp_path, backends={"opengrok": {"url": server.url, "token": token}}) as gateway:
+            assert ("token was not accepted" in (await gateway.call("status")).text) == refused
