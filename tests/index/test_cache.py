@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from grepmux.index import database
+from grepmux.kit import database
 from tests.index.rig import build, modules, places, repo_at
 from tests.support.trees import git, git_repo, write_tree
 

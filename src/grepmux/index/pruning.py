@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from grepmux.api import StaleIndex, Unavailable, printable
-from grepmux.index.database import SIDE_FILES
 from grepmux.index.store import ONLY_IN_TREE, Store, delete_tree
+from grepmux.kit.database import SIDE_FILES
 
 _DAY = 86_400
 _UNUSED_TREE_DAYS = 30

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from grepmux.index.codec import Record, layout
-from grepmux.index.database import Database
 from grepmux.index.entries import MAX_FILE_BYTES, Entry
+from grepmux.kit.database import Database
 
-_FORMAT = 1
+_FORMAT = 2
 # Names have a table of their own because a start reads all of them, and none of the far larger parses.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS parses (

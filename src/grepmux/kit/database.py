@@ -1,16 +1,19 @@
 """One SQLite file that several gateways share, and that may fail in any way without failing a call.
 
-A damaged file is replaced. One that is busy, read-only or full is left alone, and the work that needed it is skipped.
+A damaged file is replaced, if grepmux made it. One that is someone else's, busy, read-only or full is left alone, and
+the work that needed it is skipped.
 """
 
 import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from grepmux.kit.files import claim, remove_ours
 
 T = TypeVar("T")
 
@@ -20,18 +23,22 @@ _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _RETRY_SECONDS = 0.01
 _LOCKED_SECONDS = 10.0
+_KEYS_A_STATEMENT = 500
 
 
 class Database:
-    """Safe to use from any thread. `read` and `write` give None when the file could not serve."""
+    """Safe to use from any thread. `read` and `write` give None when the file could not serve.
 
-    def __init__(self, path: Path, schema: str) -> None:
+    It has one connection. For reads that must not queue behind this process's own writes, make a second `Database`.
+    """
+
+    def __init__(self, path: Path, schema: str, title: str = "The code index") -> None:
         self.path = path
         self.problem = ""
         """Why nothing is being stored, and the fix; empty while all is well."""
         self.generation = 0
         """Grows when the file has been replaced, and all that it held is lost."""
-        self._schema = schema
+        self._schema, self._title = schema, title
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
@@ -39,6 +46,15 @@ class Database:
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         return self._attempt(work, patience=0.2)
+
+    def rows(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        return self.read(lambda connection: connection.execute(statement, values).fetchall()) or []
+
+    def rows_in(self, statement: str, keys: Sequence[object], *first: object) -> Iterator[Any]:
+        """The rows of `statement IN (keys)`, for any number of keys. `first` are the statement's own values."""
+        for start in range(0, len(keys), _KEYS_A_STATEMENT):
+            batch = keys[start : start + _KEYS_A_STATEMENT]
+            yield from self.rows(f"{statement} IN ({','.join('?' * len(batch))})", [*first, *batch])
 
     def write(self, work: Callable[[sqlite3.Connection], T], patience: float) -> T | None:
         """Run `work` as one transaction, waiting at most `patience` seconds for other writers."""
@@ -51,6 +67,10 @@ class Database:
             return result
 
         return self._attempt(transaction, patience)
+
+    def shrink(self) -> None:
+        """Give the space of deleted rows back to the disk."""
+        self.read(lambda db: db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def close(self) -> None:
         with self._lock:
@@ -74,7 +94,8 @@ class Database:
                         self._discard()
                         continue
                     if code not in _BUSY:
-                        self._complain(getattr(error, "strerror", None) or str(error), "Free space or allow writing")
+                        fix = "Move it" if type(error) is FileExistsError else "Free space or allow writing"
+                        self._complain(getattr(error, "strerror", None) or str(error), fix)
                         return None
             if time.monotonic() >= give_up:
                 self._busy_since = self._busy_since or now
@@ -85,7 +106,7 @@ class Database:
 
     def _complain(self, cause: str, fix: str) -> None:
         self.problem = (
-            f"The code index cannot be saved in {self.path.parent} ({cause}), so files are parsed again after each "
+            f"{self._title} cannot be saved in {self.path.parent} ({cause}), so its work is done again after each "
             f"start. {fix}, or set GREPMUX_CACHE_DIR to another folder."
         )
 
@@ -95,7 +116,7 @@ class Database:
         # Another process may have replaced the file, or the user emptied the cache.
         self.generation += self._connection is not None
         self._disconnect()
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        claim(self.path)
         connection = sqlite3.connect(self.path, timeout=0, isolation_level=None, check_same_thread=False)
         self._inode = self._inode_on_disk()
         try:
@@ -131,3 +152,15 @@ class Database:
         if connection is not None:
             with suppress(sqlite3.Error):
                 connection.close()
+
+
+def size_and_last_write(path: Path) -> tuple[int, float]:
+    """Of a database with its side files."""
+    parts = [part.stat() for ending in ("", *SIDE_FILES) if (part := Path(f"{path}{ending}")).exists()]
+    return sum(part.st_size for part in parts), max((part.st_mtime for part in parts), default=0)
+
+
+def remove_database(path: Path) -> None:
+    """Delete a database with its side files, if grepmux made it."""
+    for ending in SIDE_FILES if remove_ours(path) else ():
+        Path(f"{path}{ending}").unlink(missing_ok=True)
