@@ -16,13 +16,14 @@ _LANGUAGES = {
     "rust": ".rs",
     "java": ".java",
     "c": ".c .h",
-    "cpp": ".cpp .cc .cxx .c++ .hpp .hh .hxx .h .inl .ipp .tpp",
+    "cpp": ".cpp .cc .cxx .c++ .hpp .hh .hxx .h .h++ .inl .ipp .tpp .cppm .ixx .ino",
+    "cuda": ".cu .cuh",
     "csharp": ".cs .csx",
     "php": ".php .phtml",
-    "ruby": ".rb .rake .gemspec rakefile gemfile",
+    "ruby": ".rb .rake .gemspec .ru rakefile gemfile",
     "swift": ".swift",
     "kotlin": ".kt .kts",
-    "bash": ".sh .bash .zsh",
+    "bash": ".sh .bash .zsh .ksh .bashrc .zshrc .profile .bash_profile",
     "scala": ".scala .sc .sbt",
     "lua": ".lua",
     "elixir": ".ex .exs",
@@ -38,26 +39,70 @@ _LANGUAGES = {
     "objc": ".m .mm .h",
     "groovy": ".groovy .gradle",
     "powershell": ".ps1 .psm1",
-    "sql": ".sql",
+    "sql": ".sql .psql .pgsql .ddl",
     "html": ".html .htm",
     "css": ".css .scss .sass .less",
     "vue": ".vue",
     "svelte": ".svelte",
+    "astro": ".astro",
+    "jupyter": ".ipynb",
     "json": ".json .jsonc .jsonl",
     "yaml": ".yaml .yml",
     "toml": ".toml",
     "xml": ".xml .xsd .xsl",
-    "markdown": ".md .markdown .mdx",
+    "markdown": ".md .markdown .mdx .mdown .mkdn",
     "rst": ".rst",
     "text": ".txt",
     "protobuf": ".proto",
-    "terraform": ".tf .tfvars .hcl",
+    "graphql": ".graphql .graphqls .gql",
+    "terraform": ".tf .tfvars .hcl .tofu",
     "nix": ".nix",
     "make": ".mk makefile gnumakefile",
     "cmake": ".cmake cmakelists.txt",
-    "docker": ".dockerfile dockerfile",
+    "docker": ".dockerfile dockerfile containerfile",
+    "asciidoc": ".adoc .asciidoc",
+    "asm": ".asm .s",
+    "bazel": ".bazel .bzl",
+    "coffeescript": ".coffee",
+    "crystal": ".cr",
+    "cython": ".pyx .pxd .pxi",
+    "elisp": ".el",
+    "elm": ".elm",
+    "fish": ".fish",
+    "fortran": ".f .f77 .f90 .f95 .f03",
+    "fsharp": ".fs .fsi .fsx",
+    "gdscript": ".gd",
+    "lisp": ".lisp .lsp .scm .rkt",
+    "matlab": ".m",
+    "nim": ".nim .nims",
+    "pascal": ".pas .dpr",
+    "qml": ".qml",
+    "solidity": ".sol",
+    "tcl": ".tcl",
+    "tex": ".tex .sty .bib",
+    "thrift": ".thrift",
+    "vb": ".vb",
+    "verilog": ".v .vh .sv .svh",
+    "vhdl": ".vhd .vhdl",
+    "vim": ".vim",
 }
-_ALIASES = {"golang": "go", "c#": "csharp", "c_sharp": "csharp", "shell": "bash", "objective-c": "objc"}
+# Most of ripgrep's `--type` names are a language's name or one of its endings. These are the others.
+_ALIASES = {
+    "golang": "go",
+    "c#": "csharp",
+    "c_sharp": "csharp",
+    "f#": "fsharp",
+    "shell": "bash",
+    "objective-c": "objc",
+    "objectivec": "objc",
+    "objcpp": "objc",
+    "notebook": "jupyter",
+    "racket": "lisp",
+    "ps": "powershell",
+    "vimscript": "vim",
+    "latex": "tex",
+    "makefile": "make",
+}
 _ENDINGS = {name: frozenset(endings.split()) for name, endings in _LANGUAGES.items()}
 _MAIN_LANGUAGE = {ending: name for name, endings in reversed(_ENDINGS.items()) for ending in endings}
 
@@ -98,10 +143,19 @@ class Category(IntEnum):
     TEST = 1
     DOCS = 2
     GENERATED = 3
+    """Also what is vendored or installed."""
 
 
+_INSTALLED = re.compile(
+    r"(?:^|/)(?:node_modules|bower_components|jspm_packages|\.yarn|\.pnpm-store|site-packages|dist-packages|__pypackages__"
+    r"|\.venv[^/]*|\.tox|\.nox|\.eggs|\.pixi|\.conda|\.terraform|\.dart_tool|\.pub-cache|Pods|Carthage/Checkouts"
+    r"|\.build/checkouts|vendor/bundle|\.cargo/registry|pkg/mod/[^/]+\.[^/]+"
+    # Python's own `venv` module is a project's code, so below the top the bare name is not enough.
+    r"|venv[^/]*/(?:bin|lib|lib64|Lib|Scripts|include|share))(?:/|$)|^venv(?:/|$)"
+)
 _FOLDERS = {
-    Category.GENERATED: "node_modules vendor vendored _vendor third_party dist generated __generated__ __snapshots__",
+    Category.GENERATED: "vendor vendored _vendor third_party dist generated __generated__ __snapshots__ "
+    ".ipynb_checkpoints .next .nuxt .svelte-kit",
     Category.TEST: "test tests __tests__ spec specs testdata fixtures e2e __mocks__ unittests",
     Category.DOCS: "doc docs docs_src documentation example examples samples",
 }
@@ -123,8 +177,20 @@ def category_of(path: str) -> Category:
     return max(by_folder, Category[found.lastgroup]) if found and found.lastgroup else by_folder
 
 
+def is_installed(path: str) -> bool:
+    """Whether a file lies in a dependency that a package manager put there, such as `.venv` or `node_modules`."""
+    return _is_installed_folder(path.rpartition("/")[0])
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_installed_folder(folder: str) -> bool:
+    return _INSTALLED.search(folder) is not None
+
+
 @lru_cache(maxsize=1 << 14)
 def _folder_category(folder: str) -> Category:
+    if _is_installed_folder(folder):
+        return Category.GENERATED
     parts = folder.lower().split("/")
     by_suffix = Category.TEST if any(part.endswith((".tests", ".test")) for part in parts) else Category.SOURCE
     return max(by_suffix, *(_FOLDER_CATEGORY.get(part, Category.SOURCE) for part in parts))

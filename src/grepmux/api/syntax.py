@@ -26,6 +26,8 @@ class Definition(NamedTuple):
     """The header on one line, without the body."""
     doc: str = ""
     decorators: tuple[str, ...] = ()
+    package: str = ""
+    """What the file declares with `package`, dotted. It is not a part of `qualified`."""
 
     @property
     def parent(self) -> str | None:
