@@ -34,16 +34,19 @@ class Found:
     """Files that may hold more and are too large, or otherwise unfit, to parse."""
     lines: Sequence[str] = ()
     """For each definition, the line of its name as it stands in the file; a very long one is cut around the name."""
+    trouble: str = ""
+    """Why some files could not be listed or read, which makes an answer partial; empty when all were."""
 
 
 @dataclass(frozen=True, slots=True)
 class Names:
-    """The answer to a look-up by part of a name. `pending` and `too_large` are as in `Found`."""
+    """The answer to a look-up by part of a name. The other fields are as in `Found`."""
 
     by_path: Mapping[str, Sequence[str]]
     """The matching names in lower case, one for each definition."""
     pending: int = 0
     too_large: int = 0
+    trouble: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +60,11 @@ class Snapshot:
     pending: Collection[str] = ()
     """Files that are new or changed and not indexed yet."""
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """Reason by path, for the other files that ripgrep sees: `binary`, `too large`, `excluded` or `unreadable`."""
+    """Reason by path, for the other files: `binary`, `too large`, `excluded`, `unreadable` or `unparsable`."""
     parser: str = ""
     """Changes with the grammars and queries. What is derived from a parse holds for one digest and one `parser`."""
+    trouble: str = ""
+    """As in `Found`."""
 
 
 @dataclass(frozen=True, slots=True)
