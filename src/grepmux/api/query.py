@@ -1,22 +1,23 @@
 """What a backend is asked: a query that is already read, and its scope."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from grepmux.api.errors import BadInput
 from grepmux.api.files import in_language
 from grepmux.api.hits import Coverage, Span
 from grepmux.api.paths import PathFilter
 from grepmux.api.repos import Repo
 from grepmux.api.text import split_lines
 
-_REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
-_MATCH_SECONDS = 1.0
+if TYPE_CHECKING:
+    from grepmux.api.matcher import Matcher
+
+REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
 
 
 class Mode(StrEnum):
@@ -55,7 +56,7 @@ class Anchor(NamedTuple):
 
 def escape_regex(text: str) -> str:
     """`text` as a regex that ripgrep, PCRE, Go and Python all read alike."""
-    return "".join("\\" + char if char in _REGEX_SYNTAX else char for char in text)
+    return "".join("\\" + char if char in REGEX_SYNTAX else char for char in text)
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,7 @@ class Query:
 
     def ranges(self, text: str) -> Iterator[tuple[int, int]]:
         """The start and the end of each match in a line or, for a `multiline` query, in any text."""
-        try:
-            yield from (found.span() for found in self._compiled.finditer(text, timeout=_MATCH_SECONDS))
-        except TimeoutError:
-            raise BadInput("The regex backtracks too much to be checked. Remove its nested repetition.") from None
+        return self._matcher.ranges(text)
 
     def spans(self, text: str) -> list[Span]:
         """The matches in a whole file. Matches that share a line are one span. It blocks, so call it in a thread."""
@@ -110,27 +108,35 @@ class Query:
         if not self.multiline:
             return [Span(n, n, line) for n, line in enumerate(lines, 1) if self.find(line) is not None]
         starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
-        runs: list[list[int]] = []
-        for start, end in self.ranges(text.replace("\r\n", "\n")):
-            first, last = bisect_right(starts, start), min(len(lines), bisect_right(starts, max(start, end - 1)))
-            if runs and first <= runs[-1][1]:
-                runs[-1][1] = last
-            elif first <= last:
-                runs.append([first, last])
-        return [
-            Span(
-                first, last, lines[first - 1], excerpt=tuple(enumerate(lines[first - 1 : last], first)) * (last > first)
-            )
-            for first, last in runs
-        ]
+        matches = (
+            (bisect_right(starts, start), min(len(lines), bisect_right(starts, max(start, end - 1))))
+            for start, end in self.ranges(text.replace("\r\n", "\n"))
+        )
+        return spans_across_lines(matches, lines)
 
     @cached_property
-    def _compiled(self) -> Any:
+    def _matcher(self) -> "Matcher":
         # Importing `regex` would slow the start of every command.
-        from grepmux.api.dialect import compiled
+        from grepmux.api.matcher import Matcher
 
-        pattern = rf"(?<!\w)(?:{self.pattern})(?!\w)" if self.word or self.mode is Mode.SYMBOL else self.pattern
-        return compiled(f"(?m){pattern}" if self.multiline else pattern, case_sensitive=self.case_sensitive)
+        return Matcher(
+            self.pattern, case_sensitive=self.case_sensitive, whole_word=self.word or self.mode is Mode.SYMBOL
+        )
+
+
+def spans_across_lines(matches: Iterable[tuple[int, int]], lines: Sequence[str], first_number: int = 1) -> list[Span]:
+    """Spans for matches that are given, in order, by their first and last line. Those that share a line are joined."""
+    runs: list[list[int]] = []
+    for first, last in matches:
+        if runs and first <= runs[-1][1]:
+            runs[-1][1] = last
+        elif first <= last:
+            runs.append([first, last])
+    spans = []
+    for first, last in runs:
+        own = lines[first - first_number : last - first_number + 1]
+        spans.append(Span(first, last, own[0], excerpt=tuple(enumerate(own, first)) if last > first else ()))
+    return spans
 
 
 @dataclass(frozen=True, slots=True)
