@@ -22,16 +22,16 @@ import numpy as np
 from grepmux.api import Source, decode, is_binary, split_lines
 from grepmux.index.parsing.languages import BUILT_IN
 from grepmux.index.parsing.parser import Parser
-from grepmux_semantic.embedding.matrix import FileVectors, Likeness, Matrix, quantized
+from grepmux_semantic.embedding.matrix import FileVectors, Matrix, Similarity, quantized
 from grepmux_semantic.embedding.onnx_model import OnnxModel
 from grepmux_semantic.embedding.passages import chunks_of, summary_of
 from grepmux_semantic.embedding.selection import files_to_embed
 from grepmux_semantic.embedding.tier import vector_key
 from grepmux_semantic.lexical.analysis import Analyser
-from grepmux_semantic.lexical.corpus import SEGMENT_FILES, Corpus, Entry, Segment
-from grepmux_semantic.lexical.draft import Draft
+from grepmux_semantic.lexical.corpus import SEGMENT_FILES, Corpus, IndexedFile, Segment
 from grepmux_semantic.lexical.history import LOG, History
-from grepmux_semantic.ranking.candidates import Scope, choose
+from grepmux_semantic.lexical.parsed_text import ParsedText
+from grepmux_semantic.ranking.candidates import RepoView, choose
 from grepmux_semantic.ranking.pool import Pool
 from grepmux_semantic.ranking.question import Question
 from grepmux_semantic.ranking.ranker import WEIGHTS, Ranking, evidence_in
@@ -70,10 +70,10 @@ class Embeddings:
     def question(self, text):
         return self._model.embed([text]).vectors[0]
 
-    def matrix(self, entries, drafts, passages_of):
+    def matrix(self, entries, parses, passages_of):
         files = {}
         for path, key in entries:
-            passages = passages_of(path, drafts[path])
+            passages = passages_of(path, parses[path])
             keys = {text: vector_key(self._name, text) for text in passages.values()}
             stored = self._store.get(list(keys.values()))
             made = {at: quantized(self.question(text)[None]).tobytes() for text, at in keys.items() if at not in stored}
@@ -94,44 +94,44 @@ class Example:
 
 
 def read_drafts(folder):
-    parser, drafts = Parser(BUILT_IN), {}
+    parser, parses = Parser(BUILT_IN), {}
     for path in os.fsdecode(subprocess.check_output(["git", "ls-files", "-z"], cwd=folder)).split("\0"):
         file = folder / path
         if file.is_file() and not file.is_symlink() and not is_binary(data := file.read_bytes()):
             text = decode(data)
-            drafts[path] = Draft.of(path, Source("", text, parser.parse(path, text)))
-    return drafts
+            parses[path] = ParsedText.of(path, Source("", text, parser.parse(path, text)))
+    return parses
 
 
-def examples_of(folder, root, questions, drafts, embeddings):
+def examples_of(folder, root, questions, parses, embeddings):
     """With `embeddings`, for every combination of evidence. Without, for those that need no vectors."""
     prefix = f"{root}/" if root else ""
-    drafts = {path.removeprefix(prefix): draft for path, draft in drafts.items() if path.startswith(prefix)}
-    records = dict(zip(drafts, map(Analyser().analyse, drafts.values()), strict=True))
-    entries = [Entry(path, key) for key, path in enumerate(records)]
+    parses = {path.removeprefix(prefix): parsed for path, parsed in parses.items() if path.startswith(prefix)}
+    records = dict(zip(parses, map(Analyser().analyse, parses.values()), strict=True))
+    entries = [IndexedFile(path, key) for key, path in enumerate(records)]
     groups = [entries[start : start + SEGMENT_FILES] for start in range(0, len(entries), SEGMENT_FILES)]
     corpus = Corpus().updated((), [Segment(group, [records[path][0] for path, _ in group]) for group in groups])
     histories = [History(), History(os.fsdecode(subprocess.check_output(LOG, cwd=folder / root)))]
     if embeddings:
         summarised, chunked = files_to_embed(corpus, SemanticSettings().max_vectors)
-        summaries = embeddings.matrix(summarised, drafts, summary_of)
-        chunks = embeddings.matrix(chunked, drafts, partial(chunks_of, as_code=False))
+        summaries = embeddings.matrix(summarised, parses, summary_of)
+        chunks = embeddings.matrix(chunked, parses, partial(chunks_of, as_code=False))
     for labelled in questions:
-        question, likenesses = Question.read(labelled.query), [None]
+        question, similarities = Question.read(labelled.query), [None]
         if embeddings:
             vector = embeddings.question(question.text)
-            likenesses += [Likeness(vector, summaries, None), Likeness(vector, summaries, chunks)]
-        for history, likeness in product(histories, likenesses):
-            scopes = [Scope(corpus, history, likeness)]
-            candidates = choose(question, scopes, lambda scope, path: True)
+            similarities += [Similarity(vector, summaries, None), Similarity(vector, summaries, chunks)]
+        for history, similarity in product(histories, similarities):
+            views = [RepoView(corpus, history, similarity)]
+            candidates = choose(question, views, lambda view, path: True)
             paths = [file.path for file in candidates.files]
             if not paths:
                 continue
-            ranking = Ranking(Pool(question, candidates, [records[path][1] for path in paths]), scopes)
+            ranking = Ranking(Pool(question, candidates, [records[path][1] for path in paths]), views)
             targets, rights = np.zeros(len(paths)), np.zeros(len(paths), bool)
             for file, path in enumerate(paths):
                 if label := labelled.labels.get(prefix + path):
-                    (span,) = ranking.spans.of(file, split_lines(drafts[path].text), rivals=False)
+                    (span,) = ranking.spans.of(file, split_lines(parses[path].text), rivals=False)
                     targets[file] = 1 if label.primary else 0.5
                     rights[file] = labelled.accepts(prefix + path, (span.start, span.end))
             yield Example(labelled, not embeddings, ranking.signals, targets, rights, ranking.eligible)
@@ -203,11 +203,11 @@ def main():
     embeddings, by_evidence = Embeddings(options.cache), {}
     for (name, root), own in by_repository(questions).items():
         folder = options.repositories / name
-        drafts = read_drafts(folder)
+        parses = read_drafts(folder)
         # The whole repository has the tests, docs and examples that a real root has. Embedding them all takes too long.
         for example in [
-            *examples_of(folder, root, own, drafts, embeddings),
-            *examples_of(folder, "", own, drafts, None),
+            *examples_of(folder, root, own, parses, embeddings),
+            *examples_of(folder, "", own, parses, None),
         ]:
             by_evidence.setdefault(evidence_in(example.signals), []).append(example)
 

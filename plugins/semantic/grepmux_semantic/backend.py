@@ -66,9 +66,6 @@ class SemanticBackend(Backend):
     async def search(self, request: SearchRequest, token: Token) -> Page:
         return await (await self._engine()).search(request, token)
 
-    async def shortlist(self, repo: Repo, text: str) -> Sequence[str] | None:
-        return await self._loaded.shortlist(repo, text) if self._loaded else None
-
     async def tools(self) -> Sequence[Tool]:
         return LgrepTools(self._settings, self._services, self._activity, self._engine).tools()
 
@@ -76,6 +73,8 @@ class SemanticBackend(Backend):
         settings = self._settings
         found = self._loaded.health() if self._loaded else Health()
         model = "words only" if settings.embedder == "none" else f"{settings.embedder} {settings.model_name}"
+        if library := settings.missing_library:
+            model = f"words only: the model cannot run, since {library} is not installed"
         problems = found.problems
         if settings.embedder == "voyage" and not settings.key and not problems:
             problems = ("voyage has no key, so questions are ranked by their words. Set VOYAGE_API_KEY.",)
@@ -84,8 +83,7 @@ class SemanticBackend(Backend):
     async def build_index(self, repo: Repo, progress: Progress) -> str:
         engine = await self._engine()
         project = await engine.build(repo, progress)
-        trouble = project.vectors.trouble if project.vectors else ""
-        return "; ".join(filter(None, [project.describe(), trouble and f"stopped: {trouble}", engine.store.problem]))
+        return "; ".join(filter(None, [project.describe(), engine.store.problem]))
 
     async def prune(self, *, execute: bool) -> Sequence[Pruned]:
         engine = await self._engine()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from anyio import to_thread
 
-from grepmux.api import Health, Page, Progress, Repo, SearchRequest, Services, State, Token
+from grepmux.api import GrepmuxError, Health, Page, Progress, Repo, SearchRequest, Services, State, Token
 from grepmux_semantic.activity import Activity
 from grepmux_semantic.embedding.provider import Provider
 from grepmux_semantic.inquiry import Inquiry
@@ -23,7 +23,9 @@ _TIDY_SECONDS = 14 * 86400
 class Engine:
     def __init__(self, settings: SemanticSettings, services: Services, activity: Activity) -> None:
         self.store = Store(services.cache_dir / "semantic")
-        self.provider = None if settings.embedder == "none" else Provider(settings, services)
+        self.provider = (
+            None if settings.embedder == "none" or settings.missing_library else Provider(settings, services)
+        )
         self.projects: dict[Path, Project] = {}
         """By folder, the latest used last."""
         self._settings, self._services, self._activity = settings, services, activity
@@ -60,7 +62,7 @@ class Engine:
 
     async def tidy(self) -> None:
         """Every edit leaves its old entries behind, so once in a while drop those that are long out of use."""
-        if await to_thread.run_sync(is_due, self.store.path.with_name("tidied"), _TIDY_SECONDS):
+        if await to_thread.run_sync(is_due, self.store.path.with_name("last-tidied"), _TIDY_SECONDS):
             pruning = self.pruning(max(_TIDY_SECONDS, self._settings.prune_min_age))
             orphans = await to_thread.run_sync(pruning.orphans)
             await to_thread.run_sync(pruning.delete, [orphan for orphan in orphans if orphan.folder is None])
@@ -72,6 +74,8 @@ class Engine:
         state, remarks = State.OK, [*answer.remarks, self.store.problem]
         if answer.behind:
             state, remarks = State.INDEXING, [answer.progress]
+        elif answer.trouble:
+            state, remarks = State.PARTIAL, [answer.trouble]
         elif request.ignored:
             state, remarks = State.PARTIAL, ["ignored files are not in its index"]
         served += [(hit.repo, hit.path) for hit in answer.hits]
@@ -83,15 +87,14 @@ class Engine:
             skipped={"excluded from ranking": answer.excluded},
         )
 
-    async def shortlist(self, repo: Repo, text: str) -> Sequence[str] | None:
-        words = self.project(repo).words
-        return words.shortlist(await words.index.snapshot(), text) if words.corpus.entries else None
-
     async def build(self, repo: Repo, progress: Progress) -> Project:
         project = self.project(repo)
         if self.provider is not None:
             self.provider.resume()
         await project.build(progress)
+        if project.vectors is not None and project.vectors.trouble:
+            stopped = f"Embedding stopped: {project.vectors.trouble}. What is finished is kept"
+            raise GrepmuxError(f"{stopped}, and questions are ranked by their words meanwhile.")
         return project
 
     def health(self) -> Health:

@@ -8,19 +8,20 @@ import anyio
 from anyio import to_thread
 
 from grepmux.api import GrepmuxError, Hit, Snapshot, current_call, gather, split_lines
-from grepmux_semantic.embedding.embedder import CHANGED_MODEL, Vectors
-from grepmux_semantic.embedding.matrix import Likeness
+from grepmux_semantic.embedding.embedder import CHANGED_MODEL, Embedded
+from grepmux_semantic.embedding.matrix import Similarity
 from grepmux_semantic.embedding.provider import Provider
-from grepmux_semantic.lexical.corpus import Entry
-from grepmux_semantic.lexical.record import Detail
+from grepmux_semantic.lexical.corpus import IndexedFile
+from grepmux_semantic.lexical.record import TermPlaces
 from grepmux_semantic.project import Project, within_deadline
-from grepmux_semantic.ranking.candidates import Scope, choose
+from grepmux_semantic.ranking.candidates import RepoView, choose
 from grepmux_semantic.ranking.pool import Pool
 from grepmux_semantic.ranking.question import Question
 from grepmux_semantic.ranking.ranker import Ranking
 
 _VECTORS_SECONDS = 3.0
 _QUESTION_SECONDS = 3.0
+_COMMAND_SECONDS = 20.0
 _WITH_RIVALS = 3
 """Only the first few files may show a second definition."""
 
@@ -37,7 +38,9 @@ class Answer:
     """Files that the index has yet to take in."""
     progress: str = ""
     excluded: int = 0
-    """Files that the user keeps out of the index."""
+    """Files that the user keeps out of the index, installed dependencies, and files that look like secrets."""
+    trouble: str = ""
+    """Why some files could not even be listed."""
     remarks: list[str] = field(default_factory=list)
 
 
@@ -57,22 +60,22 @@ class Inquiry:
     ) -> Answer:
         """The best `limit` files but those that earlier pages have `served`."""
         snapshots = await gather(Project.current, self._projects)
-        vector = await self._vector() if self._provider is not None else None
+        vector = await self._vector(keeps)
         # From here on the corpora are fixed, whatever the background does.
         stale = [self._account(project, one, keeps) for project, one in zip(self._projects, snapshots, strict=True)]
-        scopes = [Scope(one.words.corpus, one.words.history, self._likeness(one, vector)) for one in self._projects]
-        self._answer.with_vectors = any(scope.likeness for scope in scopes)
-        ranking = await self._rank(scopes, lambda scope, path: path not in stale[scope] and keeps(path))
+        views = [RepoView(one.words.corpus, one.words.history, self._likeness(one, vector)) for one in self._projects]
+        self._answer.with_vectors = any(view.similarity for view in views)
+        ranking = await self._rank(views, lambda view, path: path not in stale[view] and keeps(path))
         if ranking is not None:
             files = ranking.pool.candidates.files
             order = ranking.order(by_words=by_words)
-            order = [row for row in order if (self._name(files[row[0]].scope), files[row[0]].path) not in served]
+            order = [row for row in order if (self._name(files[row[0]].view), files[row[0]].path) not in served]
             self._answer.more = len(order) > limit
             await self._present(ranking, order[:limit], first_page=not served)
         return self._answer
 
-    def _name(self, scope: int) -> str:
-        return self._projects[scope].repo.name
+    def _name(self, view: int) -> str:
+        return self._projects[view].repo.name
 
     def _account(self, project: Project, snapshot: Snapshot, keeps: Callable[[str], bool]) -> set[str]:
         answer, behind = self._answer, project.words.behind(snapshot)
@@ -82,22 +85,31 @@ class Inquiry:
             done = min(total - 1, max(total - lacking, project.words.analysed if lacking > total / 2 else 0))
             answer.progress = f"{done:,} of {total:,} files"
         left_out = Counter(why for path, why in snapshot.left_out.items() if why != "binary" and keeps(path))
-        answer.excluded += left_out.pop("excluded", 0)
+        answer.excluded += left_out.pop("excluded", 0) + sum(map(keeps, project.words.secrets()))
+        answer.trouble = answer.trouble or getattr(snapshot, "trouble", "")
         answer.remarks += [f"{count} file{'s' * (count > 1)} not ranked: {why}" for why, count in left_out.items()]
         return behind
 
-    async def _vector(self) -> Vectors | None:
-        assert self._provider is not None
+    async def _vector(self, keeps: Callable[[str], bool]) -> Embedded | None:
+        if self._provider is None or not self._provider.understands(self._question.text):
+            return None
         indexes = [project.vectors for project in self._projects if project.vectors and not project.words.is_busy]
         if not indexes or not self._question.words:
             return None
         asked = self._provider.question(self._question.text)
         vector, trouble = None, ""
-        with anyio.move_on_after(within_deadline(_QUESTION_SECONDS + _VECTORS_SECONDS)):
+        # A command leaves nothing running, so it waits for the vectors of the files that the words favour.
+        waits, likely = current_call().waits, set[str]()
+        if waits:
+            views = [RepoView(one.words.corpus, one.words.history) for one in self._projects]
+            candidates = await to_thread.run_sync(choose, self._question, views, lambda _, path: keeps(path))
+            likely = {file.path for file in candidates.files}
+        seconds = _COMMAND_SECONDS if waits else _VECTORS_SECONDS
+        with anyio.move_on_after(within_deadline(_QUESTION_SECONDS + seconds, 0.8 if waits else 0.5)):
             for index in indexes:
-                index.start()
+                index.start(likely)
             for index in indexes:
-                await index.settle(within_deadline(_VECTORS_SECONDS))
+                await index.settle(within_deadline(seconds, 0.7 if waits else 0.5))
             if any(index.summaries.matrix for index in indexes):
                 trouble = f"{self._provider.embedder.model} is slow to answer"
                 with anyio.move_on_after(_QUESTION_SECONDS):
@@ -105,52 +117,52 @@ class Inquiry:
                         vector, trouble = await asked.result(), ""
                     except GrepmuxError as error:
                         trouble = str(error)
-        unfinished = [index for index in indexes if not index.is_level]
+        unfinished = [index for index in indexes if not index.is_current]
         if unfinished and not trouble:
             trouble = self._provider.trouble or next((index.trouble for index in unfinished if index.trouble), "")
         if trouble:
             self._answer.remarks.append(f"{'some' if vector is not None else 'no'} embeddings: {trouble}")
         elif unfinished:
             done, wanted, tier = unfinished[0].progress
-            # A command ends with its answer, and the embedding with it.
-            rest = "`grepmux index` does the rest" if current_call().waits else "the rest are under way"
+            rest = "`grepmux index` does the rest" if waits else "the rest are under way"
             self._answer.remarks.append(f"embedded the {tier} of {done:,} of {wanted:,} files; {rest}")
         return vector
 
-    def _likeness(self, project: Project, vector: Vectors | None) -> Likeness | None:
-        if vector is None or project.vectors is None:
+    def _likeness(self, project: Project, embedded: Embedded | None) -> Similarity | None:
+        if embedded is None or project.vectors is None or project.vectors.summaries.identity != embedded.identity:
             return None
+        vector = embedded.vectors[0]
         summaries, chunks = project.vectors.summaries.matrix, project.vectors.chunks.matrix
         if summaries is None or not summaries.size:
             return None
         if any(matrix and matrix.size and matrix.width != len(vector) for matrix in (summaries, chunks)):
             self._answer.remarks.append(f"no embeddings: {CHANGED_MODEL}")
             return None
-        return Likeness(vector, summaries, chunks if chunks and chunks.size else None)
+        return Similarity(vector, summaries, chunks if chunks and chunks.size else None)
 
-    async def _rank(self, scopes: Sequence[Scope], keeps: Callable[[int, str], bool]) -> Ranking | None:
-        if not self._question.words or not scopes:
+    async def _rank(self, views: Sequence[RepoView], keeps: Callable[[int, str], bool]) -> Ranking | None:
+        if not self._question.words or not views:
             return None
-        candidates = await to_thread.run_sync(choose, self._question, scopes, keeps)
-        details: dict[tuple[int, str], Detail] = {}
-        for scope, project in enumerate(self._projects):
-            entries = [Entry(file.path, file.key) for file in candidates.files if file.scope == scope]
-            details |= {(scope, path): one for path, one in (await project.words.records.details(entries)).items()}
+        candidates = await to_thread.run_sync(choose, self._question, views, keeps)
+        details: dict[tuple[int, str], TermPlaces] = {}
+        for view, project in enumerate(self._projects):
+            entries = [IndexedFile(file.path, file.key) for file in candidates.files if file.view == view]
+            details |= {(view, path): one for path, one in (await project.words.records.details(entries)).items()}
         if len(details) < len(candidates.files):
             # Edited in the last moment, and gone from the store as well.
-            lost = {(file.scope, file.path) for file in candidates.files} - details.keys()
-            return await self._rank(scopes, lambda scope, path: (scope, path) not in lost and keeps(scope, path))
+            lost = {(file.view, file.path) for file in candidates.files} - details.keys()
+            return await self._rank(views, lambda view, path: (view, path) not in lost and keeps(view, path))
         if not details:
             return None
-        ordered = [details[file.scope, file.path] for file in candidates.files]
-        return await to_thread.run_sync(lambda: Ranking(Pool(self._question, candidates, ordered), scopes))
+        ordered = [details[file.view, file.path] for file in candidates.files]
+        return await to_thread.run_sync(lambda: Ranking(Pool(self._question, candidates, ordered), views))
 
     async def _present(self, ranking: Ranking, order: Sequence[tuple[int, float]], *, first_page: bool) -> None:
         files, answer, texts = ranking.pool.candidates.files, self._answer, {}
-        for scope, project in enumerate(self._projects):
-            own = {files[file].path: file for file, _ in order if files[file].scope == scope}
+        for view, project in enumerate(self._projects):
+            own = {files[file].path: file for file, _ in order if files[file].view == view}
             for path, (digest, text) in (await project.words.index.texts(list(own)) if own else {}).items():
-                if project.words.records.key_for(digest) == files[own[path]].key:
+                if project.words.records.key_for(path, digest) == files[own[path]].key:
                     texts[own[path]] = text
                 else:
                     answer.behind += 1
@@ -161,7 +173,7 @@ class Inquiry:
                 if file in texts:
                     lines = split_lines(texts[file])
                     spans = ranking.spans.of(file, lines, rivals=first_page and place < _WITH_RIVALS) if lines else ()
-                    answer.hits.append(Hit(self._name(files[file].scope), files[file].path, spans))
+                    answer.hits.append(Hit(self._name(files[file].view), files[file].path, spans))
                     answer.scores.append(score)
                     answer.lines.append(lines)
 

@@ -73,6 +73,7 @@ class LgrepTools:
                 "Find code by meaning; gives each file's best definition whole, as JSON. `search` is briefer.",
                 search,
                 main=True,
+                confined=True,
             ),
             tool(
                 self.index_semantic,
@@ -118,11 +119,14 @@ class LgrepTools:
             repos = [repo]
         engine = await self._engine()
         if not hybrid and engine.provider is None:
-            raise BadInput("hybrid=false needs embeddings, and embedder is none. Leave hybrid out.")
+            library = self._settings.missing_library
+            cause = f"{library} is not installed" if library else "embedder is none"
+            raise BadInput(f"hybrid=false needs embeddings, and {cause}. Leave hybrid out.")
         inquiry = engine.inquiry(text, repos)
         keeps = PathFilter((f"/{folder}",) if folder else ()).matches
         answer = await inquiry.answer(keeps, min(m or limit, _MOST_RESULTS), by_words=hybrid)
         warnings = [f"still indexing: {answer.progress}"] if answer.behind else answer.remarks
+        warnings += [answer.trouble] if answer.trouble else []
         if (answer.behind and not answer.hits) or not (hybrid or answer.with_vectors or not warnings):
             raise NotReady(f"{'; '.join(warnings)}. Ask again soon, or use `search`, which answers from live text.")
         engine_name, folders = "hybrid" if hybrid else "vector", {repo.name: repo.root for repo in repos}
@@ -151,8 +155,6 @@ class LgrepTools:
         repo, engine, started = self._repo(path), await self._engine(), time.perf_counter()
         tokens = engine.project(repo).tokens
         project = await engine.build(repo, current_call().progress)
-        if project.vectors is not None and project.vectors.trouble:
-            raise Unavailable(f"Embedding stopped: {project.vectors.trouble}. What is finished is kept.")
         files, chunks = project.counts
         duration = round((time.perf_counter() - started) * 1000, 2)
         return {
@@ -280,10 +282,10 @@ class LgrepTools:
         return self._services.locate(path)[0]
 
     def _refusal(self) -> str:
-        transport = current_call().transport
-        if transport == "http":
+        call = current_call()
+        if not call.may_delete:
             return "Nothing is deleted over HTTP. Run `grepmux prune --execute` on the server."
-        if transport == "stdio" and not self._settings.allow_delete:
+        if not call.waits and not self._settings.allow_delete:
             return "Deleting is off. Set allow_delete on this backend, or run `grepmux prune --execute`."
         return ""
 

@@ -19,9 +19,9 @@ _GLANCE = 0.05
 _REPORT_SECONDS = 0.25
 
 
-def within_deadline(seconds: float) -> float:
-    """At most half of what is left of the call, so that waiting never costs the answer."""
-    return min(seconds, (anyio.current_effective_deadline() - anyio.current_time()) / 2)
+def within_deadline(seconds: float, share: float = 0.5) -> float:
+    """At most a share of what is left of the call, so that waiting never costs the answer."""
+    return min(seconds, (anyio.current_effective_deadline() - anyio.current_time()) * share)
 
 
 class Project:
@@ -68,7 +68,7 @@ class Project:
         said = "{:,} files, {:,} chunks".format(*self.counts)
         if self.vectors is None:
             return said
-        if self.vectors.is_level:
+        if self.vectors.is_current:
             tiers = (self.vectors.summaries, self.vectors.chunks)
             return f"{said}, {sum(tier.matrix.size for tier in tiers if tier.matrix):,} vectors"
         done, wanted, tier = self.vectors.progress
@@ -76,19 +76,19 @@ class Project:
 
     async def current(self) -> Snapshot:
         """The state of the disk, after as long a wait for the word index as suits the caller."""
-        snapshot = await self.words.index.snapshot()
+        snapshot = await self.words.snapshot()
         behind = len(self.words.behind(snapshot))
         patience = next((seconds for most, seconds in _PATIENCE if behind <= most), _GLANCE)
         with anyio.move_on_after(math.inf if current_call().waits else within_deadline(patience)):
-            return await self._level_soon(snapshot)
-        return await self.words.index.snapshot()
+            return await self._caught_up_soon(snapshot)
+        return await self.words.snapshot()
 
     async def build(self, progress: Progress) -> None:
-        """Index to the end. A failure of the embedder is left in `vectors.trouble`."""
-        snapshot = await self.words.index.snapshot()
+        """Index to the end. A failure of the embedder is left in `vectors.trouble`, and what is finished is kept."""
+        snapshot = await self.words.snapshot()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._report, progress, len(snapshot.digests) + len(snapshot.pending))
-            await self._level_soon(snapshot)
+            await self._caught_up_soon(snapshot)
             if self.vectors is not None:
                 with suppress(GrepmuxError):
                     await self.vectors.refresh().result()
@@ -97,7 +97,7 @@ class Project:
     async def catch_up(self, *, vectors: bool) -> None:
         """For the background. A question will meet any trouble again, and can tell of it."""
         with suppress(GrepmuxError):
-            await self.words.level(await self.words.index.snapshot())
+            await self.words.caught_up(await self.words.snapshot())
             if vectors and self.vectors is not None:
                 self.vectors.start()
 
@@ -124,10 +124,10 @@ class Project:
     def _indexing(self) -> list[Job[None]]:
         return list(filter(None, [self.words.job, self.vectors.job if self.vectors else None]))
 
-    async def _level_soon(self, snapshot: Snapshot) -> Snapshot:
+    async def _caught_up_soon(self, snapshot: Snapshot) -> Snapshot:
         self.words.records.waiting += 1
         try:
-            return await self.words.level(snapshot)
+            return await self.words.caught_up(snapshot)
         finally:
             self.words.records.waiting -= 1
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grepmux.kit import files
 from grepmux_semantic.store import Claim, Store
 
 _UNUSED_DAYS = 90
@@ -37,6 +38,7 @@ class Orphan(NamedTuple):
 def is_due(stamp: Path, seconds: float) -> bool:
     """True once in every so many seconds, among all gateways."""
     with suppress(OSError):
+        files.claim(stamp)
         due = stamp.exists() and stamp.stat().st_mtime < time.time() - seconds
         if due or not stamp.exists():
             stamp.touch()

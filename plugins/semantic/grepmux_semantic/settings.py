@@ -1,15 +1,17 @@
 """The settings of a semantic backend."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Literal
 
 from grepmux.api import ConfigError, checked_url, setting
+from grepmux.kit.http import ConnectionSettings
 
 _MODELS = {"local": "Xenova/all-MiniLM-L6-v2", "voyage": "voyage-code-3"}
 
 
 @dataclass(frozen=True)
-class SemanticSettings:
+class SemanticSettings(ConnectionSettings):
     embedder: Literal["local", "voyage", "openai", "none"] = setting(
         "What makes the vectors. `local` runs an ONNX model here; `voyage` and `openai` send code to that service; "
         "`none` ranks by words alone.",
@@ -47,6 +49,16 @@ class SemanticSettings:
     @property
     def model_name(self) -> str:
         return (self.model or _MODELS.get(self.embedder, "")).strip()
+
+    @property
+    def has_default_model(self) -> bool:
+        return self.embedder == "local" and self.model_name == _MODELS["local"]
+
+    @property
+    def missing_library(self) -> str | None:
+        """What the local model needs and this installation lacks, since not every platform has wheels of them."""
+        needed = ("onnxruntime", "tokenizers") if self.embedder == "local" else ()
+        return next((name for name in needed if find_spec(name) is None), None)
 
     @property
     def key(self) -> str | None:

@@ -8,6 +8,7 @@ import json
 import re
 import time
 from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
 from zlib import crc32
 
 import numpy as np
@@ -30,12 +31,15 @@ class EmbeddingsDouble(LoopbackDouble):
         self.intercept = lambda body: None
         """May give (status, headers, JSON) to answer with instead."""
         self.delay = 0.0
+        self.headers = {}
+        """Of the last request."""
         double = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                status, headers, reply = double._answer(self.path, self.headers.get("Authorization"), body)
+                double.headers, path = self.headers, urlsplit(self.path).path
+                status, headers, reply = double._answer(path, self.headers.get("Authorization"), body)
                 data = json.dumps(reply).encode()
                 self.send_response(status)
                 for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **headers}.items():

@@ -9,7 +9,7 @@ import pytest
 from tests.plugins.semantic.sample import WORDS_ONLY, ask, paths, report, service, until
 from tests.support.trees import git, git_repo, write_tree
 
-STORE = "semantic/store-1.sqlite"
+STORE = "semantic/store-2.sqlite"
 
 
 async def lead(gateway, question):
@@ -130,7 +130,7 @@ async def test_a_cache_that_cannot_be_written_costs_a_warning(connect, tmp_path,
         answer = await ask(gateway, "expired cookies")
         status = (await gateway.call("status")).text
     assert paths(answer)[0] == "web/cookies.py"
-    assert report(answer)[0] == "ok" and "not saved" in report(answer)[1] and "not saved" in status
+    assert report(answer)[0] == "ok" and "cannot be saved" in report(answer)[1] and "cannot be saved" in status
 
 
 async def test_gateways_that_share_a_cache_agree_with_the_disk(connect, tmp_path):
@@ -145,3 +145,10 @@ async def test_gateways_that_share_a_cache_agree_with_the_disk(connect, tmp_path
             async with anyio.create_task_group() as tasks:
                 for gateway in (one, two) * 4:
                     tasks.start_soon(check, gateway, word, line)
+
+
+async def test_a_file_that_someone_else_put_in_the_cache_is_kept(connect, tmp_path, cache_dir):
+    write_tree(cache_dir, {STORE: "my own notes"})
+    async with connect(service(tmp_path), backends=WORDS_ONLY) as gateway:
+        assert paths(await ask(gateway, "expired cookies"))[0] == "web/cookies.py"
+    assert (cache_dir / STORE).read_text() == "my own notes"

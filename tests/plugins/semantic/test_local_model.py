@@ -1,6 +1,8 @@
 """The default embedder, with the real model."""
 
+import json
 import shutil
+import sys
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -71,3 +73,25 @@ async def test_a_model_that_cannot_be_had_costs_one_line(connect, tmp_path, monk
         status = (await gateway.call("status")).text
     assert ("has no tokenizer.json" if model == "folder" else "cannot download nobody/nothing") in detail
     assert "\n" not in detail and "ranked by their words" in status
+
+
+async def test_another_revision_of_a_model_shares_no_vectors(connect, tmp_path, model_folder):
+    root, folder = service(tmp_path), shutil.copytree(model_folder, tmp_path / "model")
+    backends = {"semantic": {"embedder": "local", "model": str(folder), "native": "all"}}
+    async with connect(root, backends=backends) as gateway:
+        tokens = (await native(gateway, "index_semantic", path=str(root)))["total_tokens"]
+    tokenizer = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))
+    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary["cookie"], vocabulary["client"] = vocabulary["client"], vocabulary["cookie"]
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    async with connect(root, backends=backends) as gateway:
+        assert (await native(gateway, "index_semantic", path=str(root)))["total_tokens"] == tokens > 0
+
+
+@pytest.mark.parametrize("library", ["onnxruntime", "tokenizers"])
+async def test_without_its_libraries_questions_go_by_words(connect, tmp_path, monkeypatch, library):
+    monkeypatch.setitem(sys.modules, library, None)
+    async with connect(service(tmp_path), backends={"ripgrep": {}, "semantic": {"embedder": "local"}}) as gateway:
+        answer = await ask(gateway, "expired cookies")
+        assert f"{library} is not installed" in (await gateway.call("status")).text
+    assert paths(answer)[0] == "web/cookies.py" and report(answer) == ("ok", "")

@@ -1,5 +1,8 @@
 """Voyage and OpenAI-compatible services, against a double."""
 
+import json
+import subprocess
+import sys
 import time
 
 import pytest
@@ -41,17 +44,6 @@ async def test_an_openai_service_never_gets_voyages_key(connect, tmp_path, monke
             assert paths(await ask(gateway, "shrink bandwidth"))[0] == "web/encoding.py"
     assert double.requests[-1] == {"input": ["query: shrink bandwidth"], "model": "tiny"}
     assert all(text.startswith("passage: ") for text in double.embedded[:-1])
-
-
-async def test_secrets_are_searchable_but_never_sent(connect, tmp_path):
-    secret = "database password is hunter two words\n"
-    key = f"KEY = '''-----BEGIN RSA PRIVATE KEY-----\n{secret}'''\n"
-    root = service(tmp_path, {".env": secret, "conf/credentials.json": secret, "tls.pem": secret, "web/keys.py": key})
-    with EmbeddingsDouble() as double:
-        async with connect(root, backends=backends(double)) as gateway:
-            await native(gateway, "index_semantic", path=str(root))
-            assert {".env", "web/keys.py"} <= set(paths(await ask(gateway, "password of the database")))
-    assert double.embedded and "hunter" not in str(double.requests)
 
 
 async def test_an_edit_or_a_second_worktree_costs_only_new_passages(connect, tmp_path):
@@ -160,3 +152,66 @@ async def test_a_model_that_changes_its_width_is_named(connect, tmp_path):
             write_tree(root, {"web/new.py": "def remove_stale_cookies(jar, now):\n    return jar.sweep(now)\n"})
             answer = await ask(gateway, "stale cookies")
     assert "web/new.py" in paths(answer) and "changed in size" in report(answer)[1]
+
+
+FREE_TIER = (
+    "You have not yet added your payment method in the billing page and will have reduced rate limits of 3 RPM and "
+    "10K TPM. To unlock our standard rate limits, please add a payment method in the billing page."
+)
+WORDY = {
+    f"wordy/{n}.py": f"def wordy_{n}():\n" + "    some_call(with_an_argument, and_another)\n" * 50 for n in range(20)
+}
+
+
+@pytest.mark.parametrize("said", [FREE_TIER, "Slow down"])
+async def test_batches_shrink_below_a_limit_of_tokens_a_minute(connect, tmp_path, said):
+    with EmbeddingsDouble() as double:
+        double.intercept = lambda body: len("".join(body["input"])) > 30_000 and (429, {}, {"detail": said})
+        async with connect(service(tmp_path, WORDY), backends=backends(double)) as gateway:
+            assert "error" not in await native(gateway, "index_semantic", path="service")
+    assert sum(text.count("some_call") == 50 for text in double.embedded) == 20
+
+
+async def test_batches_shrink_to_the_hundred_inputs_that_gemini_takes(connect, tmp_path):
+    message = "* BatchEmbedContentsRequest.requests: at most 100 requests can be in one batch\n"
+    refusal = (400, {}, [{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}])
+    body = "    total = first + second\n" * 8
+    files = {f"long/{n}.py": "".join(f"def step_{n}_{m}():\n{body}" for m in range(100)) for n in range(3)}
+    with EmbeddingsDouble(voyage=False) as double:
+        double.intercept = lambda body: len(body["input"]) > 100 and refusal
+        async with connect(service(tmp_path, files), backends=backends(double)) as gateway:
+            assert "error" not in await native(gateway, "index_semantic", path="service")
+    assert sum(len(body["input"]) > 100 for body in double.requests) == 1 and len(double.embedded) > 300
+
+
+def command(root, double, *arguments):
+    config = root.parent / "backends.yaml"
+    config.write_text(json.dumps({"backends": backends(double)}))
+    argv = [sys.executable, "-m", "grepmux", *arguments, "--config", str(config)]
+    return subprocess.run(argv, cwd=root, capture_output=True, text=True)
+
+
+def test_a_spent_quota_is_reported_and_not_retried(tmp_path):
+    error = {"message": "You exceeded your current quota", "type": "insufficient_quota", "code": "insufficient_quota"}
+    with EmbeddingsDouble(voyage=False) as double:
+        double.intercept = lambda body: (429, {}, {"error": error})
+        done = command(service(tmp_path), double, "index")
+    assert done.returncode == 2 and "the quota is spent" in done.stdout + done.stderr
+    assert len(double.requests) == 1
+
+
+def test_a_first_question_on_the_command_line_uses_vectors(tmp_path):
+    rival = {"web/a.py": "# payload\n# colour\n", "web/z.py": "# payload\n# gzip\n"}
+    with EmbeddingsDouble() as double:
+        done = command(service(tmp_path, MANY | rival), double, "search", "shrink that payload please", "--json")
+    found = paths(json.loads(done.stdout))
+    assert found.index("web/z.py") < found.index("web/a.py")
+
+
+async def test_a_service_gets_the_configured_headers_through_the_proxy(connect, tmp_path):
+    with EmbeddingsDouble() as double:
+        proxy = double.url.removesuffix("/v1")
+        settings = backends(double, url="http://embeddings.invalid/v1", proxy=proxy, headers={"X-Team": "search"})
+        async with connect(service(tmp_path), backends=settings) as gateway:
+            assert "error" not in await native(gateway, "index_semantic", path="service")
+    assert (double.headers["Host"], double.headers["X-Team"]) == ("embeddings.invalid", "search")

@@ -74,7 +74,7 @@ def cosines(rows: NDArray[np.int8], vector: Vectors) -> NDArray[np.float64]:
     return result
 
 
-class Likeness(NamedTuple):
+class Similarity(NamedTuple):
     """A question's vector beside a repository's."""
 
     vector: Vectors

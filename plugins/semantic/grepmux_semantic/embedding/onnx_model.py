@@ -1,31 +1,32 @@
 """A sentence model under onnxruntime. This runs in a worker, which keeps its memory and its download to itself."""
 
-import os
 import threading
 from collections.abc import Sequence
-from pathlib import Path
+from hashlib import blake2b, file_digest
 from typing import Any
 
 import numpy as np
 
+from grepmux.api import Unavailable
+from grepmux.kit.http import ConnectionSettings
 from grepmux_semantic.embedding.embedder import Embedded
+from grepmux_semantic.embedding.model_files import files_of
 
-# The 8-bit weights take half the memory and two thirds of the time.
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-_TOKENIZER = "tokenizer.json"
 _MOST_TOKENS = 128
 
 
 class OnnxModel:
-    def __init__(self, model: str) -> None:
-        self._model = model
+    def __init__(self, model: str, connection: ConnectionSettings) -> None:
+        self._model, self._connection = model, connection
         self._loading = threading.Lock()
-        self._loaded: tuple[Any, Any] | None = None
+        self._loaded: tuple[Any, Any, str] | None = None
+
+    def identify(self) -> str:
+        """A digest of the model's files, since a name or a folder may come to hold another revision."""
+        return self._ready()[2]
 
     def embed(self, texts: Sequence[str]) -> Embedded:
-        with self._loading:
-            self._loaded = self._loaded or self._load()
-        tokenizer, session = self._loaded
+        tokenizer, session, identity = self._ready()
         inputs = {one.name for one in session.get_inputs()}
         vectors, tokens = [], 0
         # One text a run: quantized activations would make a vector depend on the rest of its batch.
@@ -35,38 +36,29 @@ class OnnxModel:
             states = session.run(None, {name: feed[name] for name in inputs})[0][0]
             vectors.append(states.mean(0) if states.ndim > 1 else states)
             tokens += ids.size
-        return Embedded(np.array(vectors, np.float32), tokens)
+        return Embedded(np.array(vectors, np.float32), tokens, identity)
 
-    def _load(self) -> tuple[Any, Any]:
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+    def _ready(self) -> tuple[Any, Any, str]:
+        with self._loading:
+            self._loaded = self._loaded or self._load()
+        return self._loaded
 
-        tokenizer = Tokenizer.from_file(self._file([_TOKENIZER]))
+    def _load(self) -> tuple[Any, Any, str]:
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer, Truncation
+        except ImportError as error:
+            raise Unavailable(f"the model cannot run here ({error}). Set embedder to none, or to a service") from None
+
+        files, identity = files_of(self._model, self._connection), blake2b(digest_size=16)
+        for path in files:
+            with path.open("rb") as file:
+                identity.update(file_digest(file, "sha256").digest())
+        tokenizer = Tokenizer.from_file(str(files.tokenizer))
         tokenizer.padding, tokenizer.truncation = None, Truncation(_MOST_TOKENS)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        session = onnxruntime.InferenceSession(self._file(_WEIGHTS), options, providers=["CPUExecutionProvider"])
-        return tokenizer.compile(), session
-
-    def _file(self, names: Sequence[str]) -> str:
-        """The first of these files that the model has."""
-        if os.path.isabs(self._model):
-            for name in names:
-                if (path := Path(self._model, name)).is_file():
-                    return str(path)
-            raise FileNotFoundError(f"{self._model} has no {names[-1]}. Correct model")
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        # The cache first, so that a model that is here costs no request.
-        for name in names:
-            if isinstance(cached := try_to_load_from_cache(self._model, name), str):
-                return cached
-        failure = ""
-        for name in names:
-            try:
-                return str(hf_hub_download(self._model, name))
-            except Exception as error:
-                failure = failure or type(error).__name__
-        raise OSError(f"cannot download {self._model} ({failure}). Set model to a folder, or embedder: none")
+        session = onnxruntime.InferenceSession(str(files.weights), options, providers=["CPUExecutionProvider"])
+        return tokenizer.compile(), session, identity.hexdigest()

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from grepmux.api import split_lines
-from grepmux_semantic.lexical.draft import Draft, Named
 from grepmux_semantic.lexical.lines import kinds_of
-from grepmux_semantic.lexical.places import place_of
-from grepmux_semantic.lexical.record import RANKS, LineKind, Rank
+from grepmux_semantic.lexical.parsed_text import ParsedText, Symbol
+from grepmux_semantic.lexical.path_words import path_words
+from grepmux_semantic.lexical.record import SORTS, LineKind, Sort
 from grepmux_semantic.lexical.words import WORD, parts_of
 
 SUMMARY = -1
@@ -19,7 +19,6 @@ _CHUNK_WORDS = 40
 _CODE_CHARACTERS = 4000
 _LEGAL = re.compile(r"(?i)copyright|licen[cs]e|warrant|spdx|\(c\)|frozen_string|coding[:=]|^#!|permission notice")
 _MARKUP = re.compile(r"https?://\S+|</?\w+>|\{?@\w+|:\w+:(?=`)")
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY")
 _SYNTAX = """
 abstract and as async auto await bool boolean break case char class const constexpr continue def default defp do elif
 else end export extern false final fn for from func function if impl import in inline int is let mut new nil none not
@@ -29,40 +28,36 @@ typename undefined unsigned use val var void while
 _KEYWORDS = frozenset(_SYNTAX.split())
 
 
-def summary_of(path: str, draft: Draft) -> dict[int, str]:
+def summary_of(path: str, parsed: ParsedText) -> dict[int, str]:
     """The file's name, what it says of itself, and what it defines."""
-    if _PRIVATE_KEY.search(draft.text):
-        return {}
-    lines = split_lines(draft.text)
-    named = draft.guessed(lines)
-    kinds = _kinds(draft, lines, named)
+    lines = split_lines(parsed.text)
+    named = parsed.guessed(lines)
+    kinds = _kinds(parsed, lines, named)
     named = [one for one in named if one.line < len(kinds) and kinds[one.line] != LineKind.TEST]
-    named.sort(key=lambda one: (-RANKS.get(one.kind, Rank.VALUE), one.name.startswith("_")))
+    named.sort(key=lambda one: (-SORTS.get(one.kind, Sort.VALUE), one.name.startswith("_")))
     blocks = (
         [lines[number - 1] for number in numbers]
         for kind, numbers in groupby(range(1, min(len(kinds), 400)), kinds.__getitem__)
         if kind == LineKind.COMMENT
     )
-    comments = [line for block in blocks if draft.prose or not _LEGAL.search(" ".join(block)) for line in block[:40]]
+    comments = [line for block in blocks if parsed.prose or not _LEGAL.search(" ".join(block)) for line in block[:40]]
     place = _words(" ".join(path.rpartition(".")[0].split("/")[-2:]) or path)
-    names = [one.name for one in named] or [symbol for *_, symbol in draft.chunks if symbol]
+    names = [one.name for one in named] or [symbol for *_, symbol in parsed.chunks if symbol]
     said = _words(_MARKUP.sub(" ", " ".join(comments)[:600]))[:25]
-    held = _distinct(_words(" ".join(names[:200]) or draft.text[:2000]))
+    held = _distinct(_words(" ".join(names[:200]) or parsed.text[:2000]))
     return {SUMMARY: f"{' '.join(place)}: {' '.join(said)}. {' '.join(held[: _SUMMARY_WORDS - len(said)])}"}
 
 
-def chunks_of(path: str, draft: Draft, *, as_code: bool) -> dict[int, str]:
+def chunks_of(path: str, parsed: ParsedText, *, as_code: bool) -> dict[int, str]:
     """By position. Chunks that are only imports, a licence or tests are left out."""
-    if _PRIVATE_KEY.search(draft.text):
-        return {}
-    lines = split_lines(draft.text)
-    kinds = _kinds(draft, lines, draft.guessed(lines))
-    title, passages = place_of(path).title, {}
-    for position, (first, last, symbol) in enumerate(draft.chunks):
+    lines = split_lines(parsed.text)
+    kinds = _kinds(parsed, lines, parsed.guessed(lines))
+    title, passages = path_words(path).title, {}
+    for position, (first, last, symbol) in enumerate(parsed.chunks):
         stretch = list(zip(lines[first - 1 : last], kinds[first : last + 1], strict=False))
         comment = " ".join(line[:200] for line, kind in stretch if kind == LineKind.COMMENT)
         code = " ".join(line[:200] for line, kind in stretch if kind == LineKind.CODE)
-        if first == 1 and not draft.prose and _LEGAL.search(comment):
+        if first == 1 and not parsed.prose and _LEGAL.search(comment):
             comment = ""
         name = list(dict.fromkeys([*title, *_words(" ".join((symbol or "").split(".")[-2:]))]))
         said = _words(_MARKUP.sub(" ", comment[:600]))[: _CHUNK_WORDS - 10 * bool(code.strip())]
@@ -76,8 +71,8 @@ def chunks_of(path: str, draft: Draft, *, as_code: bool) -> dict[int, str]:
     return passages
 
 
-def _kinds(draft: Draft, lines: Sequence[str], named: Sequence[Named]) -> bytearray:
-    return bytearray([LineKind.COMMENT]) * (len(lines) + 1) if draft.prose else kinds_of(lines, named)
+def _kinds(parsed: ParsedText, lines: Sequence[str], named: Sequence[Symbol]) -> bytearray:
+    return bytearray([LineKind.COMMENT]) * (len(lines) + 1) if parsed.prose else kinds_of(lines, named)
 
 
 def _words(text: str) -> list[str]:

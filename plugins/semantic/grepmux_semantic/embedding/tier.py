@@ -14,8 +14,8 @@ from grepmux.api import Unavailable
 from grepmux_semantic.embedding.embedder import CHANGED_MODEL
 from grepmux_semantic.embedding.matrix import FileVectors, Matrix, quantized
 from grepmux_semantic.embedding.provider import Provider
-from grepmux_semantic.lexical.corpus import Entry
-from grepmux_semantic.lexical.draft import Draft
+from grepmux_semantic.lexical.corpus import IndexedFile
+from grepmux_semantic.lexical.parsed_text import ParsedText
 from grepmux_semantic.store import Store, key_of
 
 FORMAT = 1
@@ -30,7 +30,7 @@ def vector_key(identity: str, text: str) -> int:
 
 class Tier:
     def __init__(
-        self, name: str, passages_of: Callable[[str, Draft], Mapping[int, str]], provider: Provider, store: Store
+        self, name: str, passages_of: Callable[[str, ParsedText], Mapping[int, str]], provider: Provider, store: Store
     ) -> None:
         self.name = name
         self.matrix: Matrix | None = None
@@ -41,12 +41,19 @@ class Tier:
         self._files: dict[str, FileVectors] = {}
         self._listings: dict[str, NDArray[np.void]] = {}
         self._unpublished = True
+        self.identity = ""
+        """Of the model that made all its vectors."""
+
+    def use(self, identity: str) -> None:
+        """Forget the vectors of any other model."""
+        if identity != self.identity:
+            self.identity, self.matrix, self._files, self._listings, self._unpublished = identity, None, {}, {}, True
 
     @property
     def done(self) -> int:
         return len(self._files)
 
-    def keep_to(self, entries: Sequence[Entry]) -> list[Entry]:
+    def keep_to(self, entries: Sequence[IndexedFile]) -> list[IndexedFile]:
         """Forget all other files, and give those of these that have no vectors yet."""
         wanted = dict(entries)
         self.wanted = len(wanted)
@@ -55,7 +62,7 @@ class Tier:
             self._unpublished = True
         return [entry for entry in entries if entry.path not in self._files]
 
-    def load(self, entries: Sequence[Entry]) -> list[Entry]:
+    def load(self, entries: Sequence[IndexedFile]) -> list[IndexedFile]:
         """Take what the store has, and give the files that it lacks. It blocks."""
         keys = {entry: self._listing_key(entry) for entry in entries}
         blobs = self._store.get(list(keys.values()))
@@ -68,15 +75,17 @@ class Tier:
         taken = {entry for entry, listing in listings.items() if self._take(entry, listing, vectors)}
         return [entry for entry in entries if entry not in taken]
 
-    async def make(self, drafts: Mapping[Entry, Draft]) -> None:
-        """Each batch is stored as it comes, so a failure loses nothing that was finished."""
-        listings, texts = await to_thread.run_sync(self._plan, drafts)
+    async def make(self, parses: Mapping[IndexedFile, ParsedText]) -> None:
+        """Each batch is stored as it comes, so a failure loses nothing. It gives up if the model has changed."""
+        listings, texts = await to_thread.run_sync(self._plan, parses)
         vectors = await to_thread.run_sync(self._store.get, list(texts))
         missing, size = [key for key in texts if key not in vectors], self._provider.embedder.batch
-        for start in range(0, len(missing), size):
-            keys = missing[start : start + size]
-            embedded = await self._provider.passages([texts[key] for key in keys])
-            made = {key: row.tobytes() for key, row in zip(keys, quantized(embedded.vectors), strict=True)}
+        while missing:
+            embedded = await self._provider.passages([texts[key] for key in missing[:size]])
+            if embedded.identity != self.identity:
+                return
+            made = {key: row.tobytes() for key, row in zip(missing, quantized(embedded.vectors), strict=False)}
+            del missing[: len(made)]
             await to_thread.run_sync(self._store.put, made)
             vectors |= made
             self.tokens += embedded.tokens
@@ -97,22 +106,24 @@ class Tier:
     def keys(self) -> Iterator[int]:
         """Of all the blobs that it uses."""
         for path, listing in list(self._listings.items()):
-            yield self._listing_key(Entry(path, self._files[path].key))
+            yield self._listing_key(IndexedFile(path, self._files[path].key))
             yield from listing["key"].tolist()
 
-    def _listing_key(self, entry: Entry) -> int:
-        return key_of("listing", FORMAT, self._provider.identity, self.name, *entry)
+    def _listing_key(self, entry: IndexedFile) -> int:
+        return key_of("listing", FORMAT, self.identity, self.name, *entry)
 
-    def _plan(self, drafts: Mapping[Entry, Draft]) -> tuple[dict[Entry, NDArray[np.void]], dict[int, str]]:
+    def _plan(
+        self, parses: Mapping[IndexedFile, ParsedText]
+    ) -> tuple[dict[IndexedFile, NDArray[np.void]], dict[int, str]]:
         listings, texts = {}, dict[int, str]()
-        for entry, draft in drafts.items():
-            passages = self._passages_of(entry.path, draft)
-            keys = [vector_key(self._provider.identity, text) for text in passages.values()]
+        for entry, parsed in parses.items():
+            passages = self._passages_of(entry.path, parsed)
+            keys = [vector_key(self.identity, text) for text in passages.values()]
             listings[entry] = np.array(list(zip(passages, keys, strict=True)), _LISTING)
             texts.update(zip(keys, passages.values(), strict=True))
         return listings, texts
 
-    def _take(self, entry: Entry, listing: NDArray[np.void], vectors: Mapping[int, bytes]) -> bool:
+    def _take(self, entry: IndexedFile, listing: NDArray[np.void], vectors: Mapping[int, bytes]) -> bool:
         rows = [vectors.get(key, b"") for key in listing["key"].tolist()]
         widths = set(map(len, rows))
         if 0 in widths or len(widths) > 1:

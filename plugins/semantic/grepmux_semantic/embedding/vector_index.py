@@ -1,7 +1,8 @@
-"""Keeps one repository's vectors level with its corpus: the files' summaries first, then their chunks."""
+"""Keeps one repository's vectors in step with its corpus: the files' summaries first, then their chunks."""
 
 import os
 import time
+from collections.abc import Collection
 from functools import partial
 
 import anyio
@@ -13,7 +14,7 @@ from grepmux_semantic.embedding.passages import chunks_of, summary_of
 from grepmux_semantic.embedding.provider import Provider
 from grepmux_semantic.embedding.selection import files_to_embed
 from grepmux_semantic.embedding.tier import Tier
-from grepmux_semantic.lexical.corpus import Corpus, Entry
+from grepmux_semantic.lexical.corpus import Corpus, IndexedFile
 from grepmux_semantic.lexical.word_index import WordIndex
 from grepmux_semantic.store import Store, key_of
 
@@ -39,15 +40,16 @@ class VectorIndex:
         self.trouble = ""
         self._repo, self._jobs, self._store, self._activity = repo, services.jobs, store, activity
         self._words, self._provider, self._most = words, provider, most
-        self._level_with: Corpus | None = None
+        self._current_with: Corpus | None = None
         self.job: Job[None] | None = None
         self._started = 0.0
+        self._first: Collection[str] = ()
         self._settled = anyio.Event()
         """Set once waiting a moment longer would bring nothing."""
 
     @property
-    def is_level(self) -> bool:
-        return self._level_with is self._words.corpus
+    def is_current(self) -> bool:
+        return self._current_with is self._words.corpus and self.summaries.identity == self._provider.identity
 
     @property
     def progress(self) -> tuple[int, int, str]:
@@ -62,13 +64,15 @@ class VectorIndex:
             self.job = self._jobs.start((self, self._settled), self._catch_up)
         return self.job
 
-    def start(self) -> None:
-        if not self.is_level:
+    def start(self, first: Collection[str] = ()) -> None:
+        """The summaries of the files `first` are made, and put to use, before all others."""
+        self._first = first
+        if not self.is_current:
             self.refresh()
 
     async def settle(self, seconds: float) -> None:
         """Wait for the quick part of the work, until `seconds` after it began: later questions do not wait again."""
-        if not self.is_level:
+        if not self.is_current:
             with anyio.move_on_after(self._started + seconds - time.monotonic()):
                 await self._settled.wait()
 
@@ -78,7 +82,7 @@ class VectorIndex:
     async def _catch_up(self) -> None:
         try:
             with self._activity.doing("embed", self._repo.root):
-                while not self.is_level:
+                while not self.is_current:
                     await self._fill(self._words.corpus)
             self.trouble = ""
         except GrepmuxError as error:
@@ -88,28 +92,36 @@ class VectorIndex:
             self._settled.set()
             # Also after a failure or a stop, or pruning would take the finished part.
             with anyio.CancelScope(shield=True):
-                part = f"vectors {key_of(self._provider.identity):x}"
+                part = f"vectors {key_of(self.summaries.identity):x}"
                 await to_thread.run_sync(self._store.claim, os.fsencode(self._repo.root), part, self.keys())
 
     async def _fill(self, corpus: Corpus) -> None:
-        """Returns early when the corpus changes, so that new files never queue behind a long build."""
-        tiers, missing = (self.summaries, self.chunks), {}
+        """Returns early when the corpus or the model changes, so that new files never queue behind a long build."""
+        tiers, missing, identity = (self.summaries, self.chunks), {}, await self._provider.identify()
+        self._current_with = None
+        for tier in tiers:
+            tier.use(identity)
         for tier, wanted in zip(tiers, await to_thread.run_sync(files_to_embed, corpus, self._most), strict=True):
-            unknown, missing[tier] = tier.keep_to(wanted), list[Entry]()
+            unknown, missing[tier] = tier.keep_to(wanted), list[IndexedFile]()
             for start in range(0, len(unknown), _LOADED_AT_ONCE):
                 missing[tier] += await to_thread.run_sync(tier.load, unknown[start : start + _LOADED_AT_ONCE])
             if tier.matrix is None and tier.done >= _NEARLY_ALL * tier.wanted:
                 await tier.publish()
         size = self._provider.embedder.batch // 2
         for tier in tiers:
-            if len(missing[tier]) > _QUICK_FILES[tier.name]:
-                self._settled.set()
+            quick = len(missing[tier]) <= _QUICK_FILES[tier.name]
+            first = [entry for entry in missing[tier] if entry.path in self._first] if tier is self.summaries else []
+            missing[tier] = [*first, *(entry for entry in missing[tier] if not first or entry.path not in self._first)]
             for start in range(0, len(missing[tier]), size):
+                if not quick and len(first) <= start < len(first) + size:
+                    if first:
+                        await tier.publish()
+                    self._settled.set()
                 entries = missing[tier][start : start + size]
-                drafts = await self._words.records.drafts(entries)
-                await tier.make({entry: drafts[entry.path] for entry in entries if entry.path in drafts})
+                parses = await self._words.records.parses(entries)
+                await tier.make({entry: parses[entry.path] for entry in entries if entry.path in parses})
                 self.trouble = ""
-                if self._words.corpus is not corpus:
+                if self._words.corpus is not corpus or self._provider.identity != identity:
                     return
             await tier.publish()
-        self._level_with = corpus
+        self._current_with = corpus

@@ -12,15 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grepmux.api import Category, category_of
-from grepmux_semantic.lexical.phrases import Filters
-from grepmux_semantic.lexical.record import Summary
+from grepmux_semantic.lexical.record import TermCounts
 from grepmux_semantic.lexical.words import WORD, Field, terms_of
 
 SEGMENT_FILES = 2048
 """Bounds the memory and the time that making one segment takes."""
 
 
-class Entry(NamedTuple):
+class IndexedFile(NamedTuple):
     path: str
     key: int
     """Of its record in the store."""
@@ -32,7 +31,7 @@ def _path_terms(piece: str) -> frozenset[int]:
 
 
 class Segment:
-    def __init__(self, entries: Sequence[Entry], summaries: Sequence[Summary]) -> None:
+    def __init__(self, entries: Sequence[IndexedFile], summaries: Sequence[TermCounts]) -> None:
         self.entries = entries
         self.lengths = np.array([summary.length for summary in summaries], np.float32)
         self.chunks = np.array([summary.chunks for summary in summaries], np.int32)
@@ -43,7 +42,7 @@ class Segment:
             ],
             np.uint8,
         )
-        self.filters = Filters([summary.phrases for summary in summaries])
+        self.secret = np.array([summary.secret for summary in summaries], np.bool_)
         in_paths = [frozenset[int]().union(*map(_path_terms, entry.path.rsplit("/", 3)[-3:])) for entry in entries]
         path_terms = np.array([term for terms in in_paths for term in terms], np.uint32)
         sizes = [*(len(summary.terms) for summary in summaries), *map(len, in_paths)]
@@ -91,7 +90,7 @@ class Corpus:
         """By path, for the living files."""
         return {self.entries[slot].path: slot for slot in np.flatnonzero(self.alive).tolist()}
 
-    def living(self) -> list[Entry]:
+    def living(self) -> list[IndexedFile]:
         return [self.entries[slot] for slot in self.slots.values()]
 
     def updated(self, removed: Collection[str], added: Sequence[Segment] = ()) -> Self:
@@ -100,11 +99,12 @@ class Corpus:
         gone = [*removed, *(entry.path for segment in added for entry in segment.entries)]
         alive[[self.slots[path] for path in gone if path in self.slots]] = False
         pairs = [(segment, alive[start : start + len(segment.entries)]) for segment, start in self._placed()]
-        pairs += [(segment, np.ones(len(segment.entries), np.bool_)) for segment in added]
+        # A secret file is dead from the start, so neither ranking nor embedding ever meets it.
+        pairs += [(segment, ~segment.secret) for segment in added]
         pairs = [(segment, living) for segment, living in pairs if living.any()]
         return type(self)([segment for segment, _ in pairs], [living for _, living in pairs])
 
-    def fragmented(self, most: int = 8) -> list[Entry]:
+    def fragmented(self, most: int = 8) -> list[IndexedFile]:
         """The files of the thinly filled segments, once there are more than `most` of those. Add them again."""
         pairs = zip(self._segments, self._alive, strict=True)
         thin = [(segment, living) for segment, living in pairs if living.sum() < SEGMENT_FILES // 4]
@@ -126,11 +126,6 @@ class Corpus:
         """How many files hold each term."""
         distinct, which = np.unique(terms, return_inverse=True)
         return np.bincount(self.postings(distinct)[0], minlength=len(distinct))[which]
-
-    def may_hold(self, probes: NDArray[np.int64]) -> list[str]:
-        """The paths of the files whose phrase filters hold every probe."""
-        slots = [slot for one, start in self._placed() for slot in (one.filters.passing(probes) + start).tolist()]
-        return [self.entries[slot].path for slot in slots if self.alive[slot]]
 
     def _placed(self) -> Iterator[tuple[Segment, int]]:
         start = 0

@@ -8,6 +8,7 @@ import anyio
 from anyio import to_thread
 
 from grepmux.api import Children, GrepmuxError, Origin, Repo
+from grepmux.kit.git import Git
 from grepmux_semantic.lexical.words import WORD, terms_of
 
 COMMITS = 1500
@@ -15,10 +16,11 @@ _SWEEPING = 20
 """A commit that touches more files says little about any of them."""
 _HALF_LIFE = 200
 _SECONDS = 5
-LOG = (
-    *("git", "-c", "core.quotePath=false", "log", f"--max-count={COMMITS}", "--no-merges", "--no-renames"),
-    *("--no-show-signature", "--name-only", "--relative", "--format=%x00%s", "HEAD", "--"),
-)
+
+
+def log_arguments(commit: str) -> list[str]:
+    options = ["--no-merges", "--no-renames", "--name-only", "--relative", "--format=%x00%x01%s", "-z"]
+    return ["log", f"--max-count={COMMITS}", *options, commit, "--"]
 
 
 class History:
@@ -30,9 +32,9 @@ class History:
         self.words: dict[int, Counter[str]] = {}
         """By term, then by path: the commits whose subject has the term."""
         self.commits = 0
-        for commit in log.split("\0")[1:]:
-            subject, *paths = commit.split("\n")
-            paths = list(filter(None, paths))
+        for commit in log.split("\0\1")[1:]:
+            subject, _, changed = commit.partition("\0")
+            paths = list(filter(None, changed.removeprefix("\n").split("\0")))
             if not 0 < len(paths) <= _SWEEPING:
                 continue
             share = len(paths) ** -0.5
@@ -44,14 +46,22 @@ class History:
             self.commits += 1
 
 
-async def read_history(children: Children, repo: Repo) -> History:
-    """Never fails: history only refines a ranking."""
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    # A partial clone must not go to its remote for this.
-    env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
-    # Any other folder is a copy of some files, and a repository around it would be a stranger.
-    if repo.origin in (Origin.ROOT, Origin.CHECKOUT):
-        with suppress(GrepmuxError), anyio.move_on_after(_SECONDS):
-            log = await children.run(LOG, cwd=repo.root, env=env, max_output=8 << 20, queued=False)
-            return await to_thread.run_sync(History, os.fsdecode(log.stdout))
-    return History()
+class HistoryReader:
+    """Reads the log again only when another commit is checked out. It never fails: history only refines a ranking."""
+
+    def __init__(self, children: Children, repo: Repo) -> None:
+        self._children, self._repo = children, repo
+        self._commit, self._history = b"", History()
+
+    async def current(self) -> History:
+        repo = self._repo
+        # Any other folder is a copy of some files, and a repository around it would be a stranger.
+        if repo.origin is Origin.ROOT or repo.git_dir is not None:
+            with suppress(GrepmuxError), anyio.move_on_after(_SECONDS):
+                git = Git.of(self._children, repo)
+                commit = (await git.output("rev-parse", "--verify", repo.revision or "HEAD", queued=False)).strip()
+                if commit != self._commit:
+                    self._commit, self._history = commit, History()
+                    log = await git.attempt(*log_arguments(commit.decode()), max_output=16 << 20, queued=False)
+                    self._history = await to_thread.run_sync(History, os.fsdecode(log.stdout))
+        return self._history

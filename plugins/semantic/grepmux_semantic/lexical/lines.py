@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from grepmux_semantic.lexical.draft import Named
+from grepmux_semantic.lexical.parsed_text import Symbol
 from grepmux_semantic.lexical.record import LineKind
 
 _START = re.compile(
@@ -15,7 +15,7 @@ _DOCSTRING = re.compile(r"""\s*(?:@\w*doc\s+)?(?:~[sS]|[rR])?(\"\"\"|''')""")
 _TEST_MODULES = ("test", "tests")
 
 
-def kinds_of(lines: Sequence[str], definitions: Sequence[Named]) -> bytearray:
+def kinds_of(lines: Sequence[str], definitions: Sequence[Symbol]) -> bytearray:
     """A `LineKind` for each line, by its number."""
     kinds = bytearray(1)
     kinds.extend(found.lastindex or 0 if found else 0 for found in map(_START.match, lines))

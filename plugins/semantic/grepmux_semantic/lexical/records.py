@@ -8,16 +8,16 @@ import anyio
 from anyio import to_thread
 
 from grepmux.api import CodeIndex, Services, Unavailable
+from grepmux.kit.workers import Worker
 from grepmux_semantic.lexical.analysis import Analyser
-from grepmux_semantic.lexical.corpus import Entry
-from grepmux_semantic.lexical.draft import Draft
-from grepmux_semantic.lexical.record import Detail, Summary
+from grepmux_semantic.lexical.corpus import IndexedFile
+from grepmux_semantic.lexical.parsed_text import ParsedText
+from grepmux_semantic.lexical.record import TermCounts, TermPlaces
 from grepmux_semantic.store import Store, key_of
-from grepmux_semantic.workers.worker import Worker
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 """Raise it whenever the same text would give another record."""
 
 _FEW_FILES = 150
@@ -39,14 +39,14 @@ class Records:
         self.waiting = 0
         """Callers who wait for the records. While there are none, the worker runs at low priority."""
         self._store, self._index = store, index
-        self._worker = Worker(services, "grepmux_semantic.lexical.analysis:Analyser")
+        self._worker = Worker(services.children, services.jobs, "grepmux_semantic.lexical.analysis:Analyser")
 
-    def key_for(self, digest: str) -> int:
-        return key_of("record", FORMAT, self.parser, digest)
+    def key_for(self, path: str, digest: str) -> int:
+        return key_of("record", FORMAT, self.parser, path.rpartition("/")[2], digest)
 
-    async def summaries(self, entries: Sequence[Entry], made: Callable[[int], None]) -> dict[str, Summary]:
+    async def summaries(self, entries: Sequence[IndexedFile], made: Callable[[int], None]) -> dict[str, TermCounts]:
         """By path. A file whose text is no longer that of its entry is absent. `made` is told of progress."""
-        found = await to_thread.run_sync(self._stored, {one.path: one.key for one in entries}, Summary.unpack)
+        found = await to_thread.run_sync(self._stored, {one.path: one.key for one in entries}, TermCounts.unpack)
         made(len(found))
         missing = [entry for entry in entries if entry.path not in found]
         batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
@@ -56,7 +56,7 @@ class Records:
             while batches:
                 batch = batches.pop()
                 for path, (summary, _) in (await self._make(batch, analyser)).items():
-                    found[path] = Summary.unpack(summary)
+                    found[path] = TermCounts.unpack(summary)
                 made(len(batch))
 
         # Two at a time keep the worker busy while this process reads and saves.
@@ -65,21 +65,23 @@ class Records:
                 tasks.start_soon(work_off)
         return found
 
-    async def details(self, entries: Sequence[Entry]) -> dict[str, Detail]:
+    async def details(self, entries: Sequence[IndexedFile]) -> dict[str, TermPlaces]:
         keys = {entry.path: detail_key(entry.key) for entry in entries}
-        found = await to_thread.run_sync(self._stored, keys, Detail.unpack)
+        found = await to_thread.run_sync(self._stored, keys, TermPlaces.unpack)
         # Another gateway may have pruned the store, or its file may have been deleted.
         if missing := [entry for entry in entries if entry.path not in found]:
-            found |= {path: Detail.unpack(pair[1]) for path, pair in (await self._make(missing, Analyser())).items()}
+            found |= {
+                path: TermPlaces.unpack(pair[1]) for path, pair in (await self._make(missing, Analyser())).items()
+            }
         return found
 
-    async def drafts(self, entries: Sequence[Entry]) -> dict[str, Draft]:
+    async def parses(self, entries: Sequence[IndexedFile]) -> dict[str, ParsedText]:
         """Of the files whose text is still that of their entry."""
         sources = await self._index.sources([entry.path for entry in entries], references=False)
         return {
-            path: Draft.of(path, sources[path])
+            path: ParsedText.of(path, sources[path])
             for path, key in entries
-            if path in sources and self.key_for(sources[path].digest) == key
+            if path in sources and self.key_for(path, sources[path].digest) == key
         }
 
     def rest(self) -> None:
@@ -88,20 +90,20 @@ class Records:
     def _stored(self, keys: Mapping[str, int], unpack: Callable[[bytes], T]) -> dict[str, T]:
         blobs, found = self._store.get(list(keys.values())), {}
         for path, key in keys.items():
-            with suppress(KeyError, ValueError, TypeError, EOFError):
+            with suppress(KeyError, ValueError):
                 found[path] = unpack(blobs[key])
         return found
 
-    async def _make(self, entries: Sequence[Entry], analyser: Analyser | None) -> dict[str, tuple[bytes, bytes]]:
-        drafts = await self.drafts(entries)
+    async def _make(self, entries: Sequence[IndexedFile], analyser: Analyser | None) -> dict[str, tuple[bytes, bytes]]:
+        parses = await self.parses(entries)
         packed = None
         if analyser is None:
             # Without a worker the gateway is slower meanwhile, but the index gets built.
             with suppress(Unavailable):
-                packed = await self._worker.call("pack", list(drafts.values()), urgent=self.waiting > 0)
+                packed = await self._worker.call("pack", list(parses.values()), urgent=self.waiting > 0)
         if packed is None:
-            packed = await to_thread.run_sync((analyser or Analyser()).pack, list(drafts.values()))
-        records = dict(zip(drafts, packed, strict=True))
+            packed = await to_thread.run_sync((analyser or Analyser()).pack, list(parses.values()))
+        records = dict(zip(parses, packed, strict=True))
         blobs = {}
         for path, key in entries:
             if path in records:

@@ -6,6 +6,7 @@ that `thread_pool`, `ThreadPool`, `threadpool` and "thread pool" all meet.
 
 import re
 import threading
+import unicodedata
 from enum import IntEnum
 from functools import lru_cache
 from zlib import crc32
@@ -15,9 +16,12 @@ import Stemmer
 WORD = re.compile(r"\w+")
 
 _LONGEST_WORD = 80
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_HAN, _HANGUL = "\u3005\u3400-\u9fff\U00020000-\U0003134f", "\uac00-\ud7af"
+_UNSPACED = f"\u0e00-\u0e7f\u3040-\u30ff{_HAN}{_HANGUL}"
 _PART = re.compile(rf"[A-Z]{{2,}}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z{_UNSPACED}]+|\d+|[{_UNSPACED}]+")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+is_unspaced = re.compile(f"[{_UNSPACED}]").match
+# What may be a word by itself: any Chinese character, and the syllable before a Korean particle.
+_LONE_WORD = re.compile(f"[{_HAN}]|^[{_HANGUL}]")
 # A stemmer must not be shared between threads.
 _THREAD = threading.local()
 
@@ -31,18 +35,31 @@ class Field(IntEnum):
     DEFINES = 0x85EBCA6B
     """A definition's whole name, folded but not stemmed."""
     PATH = 0xC2B2AE35
+    CALLS = 0x27D4EB2F
+    """A whole name before an opening bracket, folded but not stemmed."""
 
 
 def parts_of(word: str) -> list[str]:
-    """`HTTPServer2_name` as `http`, `server`, `2`, `name`. Scripts without spaces give overlapping pairs."""
+    """`HTTPServer2_name` as `http`, `server`, `2`, `name`. Scripts without spaces give each pair of letters."""
     parts = [part.lower() for part in _PART.findall(word)]
     if word.isascii():
         return parts
-    return [piece for part in parts for piece in (_pairs(part) if _IS_UNSPACED(part) else [part])]
+    return [piece for part in parts for piece in (_pairs(part) if is_unspaced(part) else [part])]
 
 
 def _pairs(run: str) -> list[str]:
-    return [run[start : start + 2] for start in range(max(1, len(run) - 1))]
+    if len(run) == 1:
+        return [run]
+    return [*(run[start : start + 2] for start in range(len(run) - 1)), *_LONE_WORD.findall(run)]
+
+
+def words_in(text: str) -> list[str]:
+    return WORD.findall(normalised(text))
+
+
+def normalised(text: str) -> str:
+    """Full-width and half-width letters, and those saved in pieces, in their usual form."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
 def stem(part: str) -> str:
@@ -65,7 +82,7 @@ def terms_of(word: str) -> tuple[int, ...]:
     if len(word) > _LONGEST_WORD and word.isascii():
         return ()
     parts = parts_of(word)
-    if len(parts) < 2 or _IS_UNSPACED(parts[0]):
+    if len(parts) < 2 or is_unspaced(parts[0]):
         return tuple(map(term_of, parts))
     return (*(term_of(part) for part in parts if len(part) > 1), hashed(stem("".join(parts))))
 

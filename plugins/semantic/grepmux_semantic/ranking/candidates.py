@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grepmux.api import Category
-from grepmux_semantic.embedding.matrix import Likeness
+from grepmux_semantic.embedding.matrix import Similarity
 from grepmux_semantic.lexical.corpus import Corpus
 from grepmux_semantic.lexical.history import History
 from grepmux_semantic.lexical.words import Field
@@ -21,16 +21,16 @@ BY_VECTORS = 30
 
 
 @dataclass(frozen=True)
-class Scope:
+class RepoView:
     """One repository, as one question sees it."""
 
     corpus: Corpus
     history: History
-    likeness: Likeness | None = None
+    similarity: Similarity | None = None
 
 
 class Candidate(NamedTuple):
-    scope: int
+    view: int
     path: str
     key: int
 
@@ -56,8 +56,8 @@ def saturated(counts: Floats, lengths: Floats, k: float = 1.2, b: float = 0.75) 
     return counts / (counts + k * (1 - b + b * lengths))
 
 
-def choose(question: Question, scopes: Sequence[Scope], keeps: Callable[[int, str], bool]) -> Candidates:
-    corpora = [scope.corpus for scope in scopes]
+def choose(question: Question, views: Sequence[RepoView], keeps: Callable[[int, str], bool]) -> Candidates:
+    corpora = [view.corpus for view in views]
     starts = np.cumsum([0, *(len(corpus.entries) for corpus in corpora)])
     alive = np.concatenate([corpus.alive for corpus in corpora])
     lengths = np.concatenate([corpus.lengths for corpus in corpora]).astype(np.float64)
@@ -97,15 +97,17 @@ def choose(question: Question, scopes: Sequence[Scope], keeps: Callable[[int, st
     wanted = np.isin(categories, [Category.SOURCE, *question.asks_for])
 
     def candidate(position: int) -> Candidate:
-        scope = int(np.searchsorted(starts, position, "right")) - 1
-        slot = position - int(starts[scope])
-        return Candidate(scope, *corpora[scope].entries[slot])
+        view = int(np.searchsorted(starts, position, "right")) - 1
+        slot = position - int(starts[view])
+        return Candidate(view, *corpora[view].entries[slot])
 
     chosen = _best(scores * np.where(wanted, 1.0, 0.6), BY_WORDS, candidate, keeps)
-    if any(scope.likeness for scope in scopes):
-        near = [one.likeness.roughly(one.corpus) if one.likeness else np.zeros(len(one.corpus.alive)) for one in scopes]
+    if any(view.similarity for view in views):
+        near = [
+            one.similarity.roughly(one.corpus) if one.similarity else np.zeros(len(one.corpus.alive)) for one in views
+        ]
         chosen |= _best(np.concatenate(near) * np.where(wanted, 1.0, 0.8), BY_VECTORS, candidate, keeps)
-    positions = sorted(chosen, key=lambda position: (chosen[position].scope, chosen[position].path))
+    positions = sorted(chosen, key=lambda position: (chosen[position].view, chosen[position].path))
     return Candidates(
         [chosen[position] for position in positions],
         scores[positions] > 0,
@@ -131,6 +133,6 @@ def _best(
     for position in scored[np.argsort(-scores[scored])].tolist():
         if len(best) >= most and -scores[position] > best[-1][0]:
             break
-        if keeps((one := candidate(position)).scope, one.path):
+        if keeps((one := candidate(position)).view, one.path):
             best.append((-scores[position], one.path, one, position))
     return {position: one for *_, one, position in sorted(best)[:most]}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grepmux_semantic.lexical.places import place_of
+from grepmux_semantic.lexical.path_words import path_words
 from grepmux_semantic.lexical.words import folded, stem
 from grepmux_semantic.ranking.candidates import Floats
 from grepmux_semantic.ranking.pool import Pool
@@ -35,7 +35,7 @@ class _Fits(dict[str, Floats]):
 
 def path_signals(pool: Pool) -> dict[str, Floats]:
     question = pool.question
-    places = [place_of(file.path) for file in pool.candidates.files]
+    places = [path_words(file.path) for file in pool.candidates.files]
     fits = _Fits(question)
 
     def held(texts: list[tuple[str, ...]]) -> tuple[Floats, Floats]:

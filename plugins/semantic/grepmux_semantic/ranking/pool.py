@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grepmux_semantic.lexical.corpus import spread
-from grepmux_semantic.lexical.record import CHUNK, DEFINITION, Detail
+from grepmux_semantic.lexical.record import CHUNK, DEFINITION, TermPlaces
 from grepmux_semantic.lexical.words import Field, hashed
 from grepmux_semantic.ranking.candidates import Candidates, Floats, saturated
 from grepmux_semantic.ranking.question import Question
@@ -20,7 +20,7 @@ _LINE_WEIGHTS = np.array([1.0, 1.0, 0.25, 0.25])
 class Pool:
     """Lines, chunks and definitions are numbered through all the files."""
 
-    def __init__(self, question: Question, candidates: Candidates, details: Sequence[Detail]) -> None:
+    def __init__(self, question: Question, candidates: Candidates, details: Sequence[TermPlaces]) -> None:
         self.question, self.candidates, self.details = question, candidates, details
         self.size = len(details)
         self.line_starts = np.cumsum([0, *(len(one.line_kinds) for one in details)])
@@ -118,7 +118,7 @@ class Pool:
 
 
 def postings(
-    details: Sequence[Detail], terms: NDArray[np.uint32]
+    details: Sequence[TermPlaces], terms: NDArray[np.uint32]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
     """For each place of one of `terms`: which term, which file, and the place."""
     files = np.arange(len(details), dtype=np.uint64) << np.uint64(32)

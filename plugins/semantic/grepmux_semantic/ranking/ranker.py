@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from grepmux_semantic.ranking.candidates import Floats, Scope
-from grepmux_semantic.ranking.meaning import Meaning
+from grepmux_semantic.ranking.candidates import Floats, RepoView
+from grepmux_semantic.ranking.nearness import Nearness
 from grepmux_semantic.ranking.pool import Pool
 from grepmux_semantic.ranking.signals import signals_of
 from grepmux_semantic.ranking.spans import Spans
@@ -36,24 +36,24 @@ def _weights() -> Mapping[str, Mapping[str, float]]:
 class Ranking:
     """Files are positions in the pool."""
 
-    def __init__(self, pool: Pool, scopes: Sequence[Scope]) -> None:
+    def __init__(self, pool: Pool, views: Sequence[RepoView]) -> None:
         self.pool = pool
-        self.meaning = Meaning(pool, scopes) if any(scope.likeness for scope in scopes) else None
-        self.signals = signals_of(pool, scopes)
+        self.nearness = Nearness(pool, views) if any(view.similarity for view in views) else None
+        self.signals = signals_of(pool, views)
         self.eligible = pool.candidates.by_words.copy()
-        if self.meaning is not None:
-            self.signals |= self.meaning.signals()
-            self.eligible |= self.meaning.embedded & (self.meaning.best >= _FAINTEST)
-        self.spans = Spans(pool, self.meaning)
+        if self.nearness is not None:
+            self.signals |= self.nearness.signals()
+            self.eligible |= self.nearness.embedded & (self.nearness.best >= _FAINTEST)
+        self.spans = Spans(pool, self.nearness)
 
     def order(self, *, by_words: bool = True) -> list[tuple[int, float]]:
         """The files that may answer, best first, each with a score between 0 and 1."""
         scores: Floats
-        if by_words or self.meaning is None:
+        if by_words or self.nearness is None:
             weights = _weights()[evidence_in(self.signals)]
             total = np.sum([weight * self.signals[name] for name, weight in weights.items()], axis=0)
             odds = np.exp(total - total.max()) * self.eligible
             scores = odds / max(odds.sum(), 1e-300)
         else:
-            scores = self.meaning.best * self.meaning.embedded
+            scores = self.nearness.best * self.nearness.embedded
         return [(file, float(scores[file])) for file in np.argsort(-scores, kind="stable").tolist() if scores[file] > 0]

@@ -4,24 +4,24 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from grepmux_semantic.lexical.places import title_terms
-from grepmux_semantic.lexical.record import LineKind, Rank
-from grepmux_semantic.ranking.candidates import Floats, Scope, saturated
+from grepmux_semantic.lexical.path_words import title_terms
+from grepmux_semantic.lexical.record import LineKind, Sort
+from grepmux_semantic.ranking.candidates import Floats, RepoView, saturated
 from grepmux_semantic.ranking.paths import path_signals
 from grepmux_semantic.ranking.pool import Pool, postings
-from grepmux_semantic.ranking.standing import standing_signals
+from grepmux_semantic.ranking.priors import prior_signals
 
 _HEAD_LINES = 12
 """Comments before this many lines of code are about the whole file."""
 _USUAL_WORDS = 3.7
 
 
-def signals_of(pool: Pool, scopes: Sequence[Scope]) -> dict[str, Floats]:
+def signals_of(pool: Pool, views: Sequence[RepoView]) -> dict[str, Floats]:
     signals = _text(pool)
-    signals |= _names(pool, signals["chunk"]) | path_signals(pool) | standing_signals(pool, scopes)
+    signals |= _names(pool, signals["chunk"]) | path_signals(pool) | prior_signals(pool, views)
     signals |= _neighbours(pool, signals)
-    if any(scope.history.activity for scope in scopes):
-        signals |= _history(pool, scopes)
+    if any(view.history.activity for view in views):
+        signals |= _history(pool, views)
     return signals
 
 
@@ -73,7 +73,7 @@ def _names(pool: Pool, chunk: Floats) -> dict[str, Floats]:
     question = pool.question
     which, asked, covered = pool.named
     files, rows = pool.definition_file[which], pool.definitions[which]
-    callable_, whole = np.isin(rows["rank"], (Rank.FUNCTION, Rank.MEMBER)), covered > 0.99
+    callable_, whole = np.isin(rows["sort"], (Sort.FUNCTION, Sort.MEMBER)), covered > 0.99
     by_words = {
         "function_name": _relative(pool.best(files, asked * covered * callable_), 0.25),
         "large_name": _relative(pool.best(files, asked * covered * np.log1p(rows["last"] - rows["line"]) / 5), 0.2),
@@ -94,8 +94,8 @@ def _names(pool: Pool, chunk: Floats) -> dict[str, Floats]:
         **by_words,
         "defines": pool.best(files, rare * sure),
         "defines_large": pool.best(files, rare * sure * alike * np.log1p(rows["last"] - rows["line"]) / 5),
-        "defines_type": pool.best(files, rare * ~sure * capital * alike * (rows["rank"] == Rank.TYPE)),
-        "defines_the_name": pool.best(files, certainty * (1 + alike) * (1 + (rows["rank"] != Rank.VALUE)) / 4),
+        "defines_type": pool.best(files, rare * ~sure * capital * alike * (rows["sort"] == Sort.TYPE)),
+        "defines_the_name": pool.best(files, certainty * (1 + alike) * (1 + (rows["sort"] != Sort.VALUE)) / 4),
     }
 
 
@@ -117,14 +117,14 @@ def _neighbours(pool: Pool, signals: dict[str, Floats]) -> dict[str, Floats]:
     }
 
 
-def _history(pool: Pool, scopes: Sequence[Scope]) -> dict[str, Floats]:
+def _history(pool: Pool, views: Sequence[RepoView]) -> dict[str, Floats]:
     files = pool.candidates.files
-    activity = np.array([scopes[file.scope].history.activity.get(file.path, 0.0) for file in files])
+    activity = np.array([views[file.view].history.activity.get(file.path, 0.0) for file in files])
     said = np.zeros((pool.size, len(pool.question.words)))
     for term, word, strength in zip(*pool.question.forms, strict=True):
-        tables: list[Mapping[str, float]] = [scope.history.words.get(int(term), {}) for scope in scopes]
+        tables: list[Mapping[str, float]] = [view.history.words.get(int(term), {}) for view in views]
         if any(tables):
-            said[:, word] += [strength * tables[file.scope].get(file.path, 0) for file in files]
+            said[:, word] += [strength * tables[file.view].get(file.path, 0) for file in files]
     share = said / (said.sum(0) + 1)
     return {
         "activity": np.log(activity / (activity.mean() + 1e-9) + 0.2),

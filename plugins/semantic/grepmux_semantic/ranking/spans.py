@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grepmux.api import LINE_WIDTH, Role, Span, clip
-from grepmux_semantic.lexical.record import LineKind, Rank
+from grepmux_semantic.lexical.record import LineKind, Sort
 from grepmux_semantic.ranking.candidates import Floats
-from grepmux_semantic.ranking.meaning import Meaning
+from grepmux_semantic.ranking.nearness import Nearness
 from grepmux_semantic.ranking.pool import Pool
 
 _MOST_LINES = 60
@@ -19,12 +19,12 @@ _RIVAL = 0.92
 _NEAR_WEIGHT = 3.0
 _REPEATED = 0.4
 """What a word is still worth once a shown line has it."""
-# What bearing a name of the question is worth, by the definition's `Rank`.
+# What bearing a name of the question is worth, by the definition's `Sort`.
 _NAMESAKE = np.array([0.6, 0.8, 0.9, 1.0])
 
 
 class Spans:
-    def __init__(self, pool: Pool, meaning: Meaning | None) -> None:
+    def __init__(self, pool: Pool, nearness: Nearness | None) -> None:
         self._pool = pool
         self._by_name = self._definition_scores()
         by_name = np.zeros(len(pool.chunks))
@@ -35,8 +35,8 @@ class Spans:
         by_name[defined] = np.maximum(by_name[defined], 0.5 * np.minimum(self._by_name[owners[defined]], 0.5))
         tests = pool.line_kinds[pool.line_starts[pool.chunk_file] + pool.chunks["last"]] == LineKind.TEST
         self._scores = pool.chunk_scores / (pool.chunk_scores.max() + 1e-9) + by_name + 0.25 * defined - 0.5 * tests
-        if meaning is not None:
-            self._scores += _NEAR_WEIGHT * meaning.chunks
+        if nearness is not None:
+            self._scores += _NEAR_WEIGHT * nearness.chunks
 
     def of(self, file: int, lines: Sequence[str], *, rivals: bool) -> tuple[Span, ...]:
         """`lines` is the very text that the file's record was made from."""
@@ -53,15 +53,15 @@ class Spans:
         pool, question = self._pool, self._pool.question
         scores = np.zeros(len(pool.definitions))
         which, asked, covered = pool.named
-        scores[which] = asked * (0.3 + 0.7 * covered) * _NAMESAKE[pool.definitions["rank"][which]]
+        scores[which] = asked * (0.3 + 0.7 * covered) * _NAMESAKE[pool.definitions["sort"][which]]
         scores *= 0.6 / max(scores.max(initial=0), 0.3)
         rows = pool.definitions[pool.defined]
         sure = question.sure[pool.defined_name]
         # Of a forward declaration and the real thing, the longer.
-        worth = _NAMESAKE[rows["rank"]] * (1 + pool.spelled_alike) + 0.1 * np.log1p(rows["last"] - rows["line"])
+        worth = _NAMESAKE[rows["sort"]] * (1 + pool.spelled_alike) + 0.1 * np.log1p(rows["last"] - rows["line"])
         if not question.is_name:
             # In a sentence a type is mostly the setting, and the answer one of its members.
-            worth *= np.where(rows["rank"] == Rank.TYPE, 0.1, 0.25)
+            worth *= np.where(rows["sort"] == Sort.TYPE, 0.1, 0.25)
         np.add.at(scores, pool.defined, sure * worth * (5 if question.is_name else 1))
         return scores
 
@@ -104,10 +104,10 @@ class Spans:
         lines, words, strengths = self._hits(file)
 
         def score(definition: int) -> float:
-            line, last, _, rank, _ = rows[definition].item()
+            line, last, sort = rows[["line", "last", "sort"]][definition].item()
             inside = (lines >= line) & (lines <= last)
             counts = np.bincount(words[inside], strengths[inside], len(pool.shares))
-            held = float(np.minimum(counts, 1) @ pool.shares) * (0.8 if rank in (Rank.TYPE, Rank.VALUE) else 1)
+            held = float(np.minimum(counts, 1) @ pool.shares) * (0.8 if sort in (Sort.TYPE, Sort.VALUE) else 1)
             return held + float(self._by_name[pool.definition_starts[file] + definition]) + 0.1 * (definition == own)
 
         best_named = sorted(within, key=lambda one: -self._by_name[pool.definition_starts[file] + one])[:8]

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from grepmux.api import Category, language_of
-from grepmux_semantic.lexical.draft import DATA_LANGUAGES, PROSE_LANGUAGES
-from grepmux_semantic.lexical.places import Place, place_of, title_terms
-from grepmux_semantic.lexical.record import LineKind, Rank
+from grepmux_semantic.lexical.parsed_text import DATA_LANGUAGES, PROSE_LANGUAGES
+from grepmux_semantic.lexical.path_words import PathWords, path_words, title_terms
+from grepmux_semantic.lexical.record import LineKind, Sort
 from grepmux_semantic.lexical.words import stem
-from grepmux_semantic.ranking.candidates import Floats, Scope
+from grepmux_semantic.ranking.candidates import Floats, RepoView
 from grepmux_semantic.ranking.pool import Pool
 
 _NOT_CODE = PROSE_LANGUAGES | DATA_LANGUAGES
@@ -32,13 +32,13 @@ _PLATFORMS = {
 }
 
 
-def standing_signals(pool: Pool, scopes: Sequence[Scope]) -> dict[str, Floats]:
+def prior_signals(pool: Pool, views: Sequence[RepoView]) -> dict[str, Floats]:
     found, question = pool.candidates, pool.question
     paths = [file.path for file in found.files]
-    places = [place_of(path) for path in paths]
+    places = [path_words(path) for path in paths]
     asked = {word.stem for word in question.words}
     terms = title_terms(paths)
-    mentioners = np.sum([scope.corpus.spread_of(terms) for scope in scopes], axis=0)
+    mentioners = np.sum([view.corpus.spread_of(terms) for view in views], axis=0)
     known = np.log1p(mentioners) / np.log(found.total + 2)
     depths = np.array([path.count("/") for path in paths])
     comments = np.add.reduceat(pool.line_kinds == LineKind.COMMENT, pool.line_starts[:-1], dtype=np.float64)
@@ -48,7 +48,7 @@ def standing_signals(pool: Pool, scopes: Sequence[Scope]) -> dict[str, Floats]:
         path.endswith(_DECLARATIONS) or "types" in (*one.folders, one.whole)
         for path, one in zip(paths, places, strict=True)
     ]
-    functions = np.isin(pool.definitions["rank"], (Rank.FUNCTION, Rank.MEMBER)) * 1.0
+    functions = np.isin(pool.definitions["sort"], (Sort.FUNCTION, Sort.MEMBER)) * 1.0
     return {
         "functions": np.log1p(pool.summed(pool.definition_file, functions)),
         "small": 1 / (1 + 10 * found.lengths),
@@ -76,7 +76,7 @@ def standing_signals(pool: Pool, scopes: Sequence[Scope]) -> dict[str, Floats]:
     }
 
 
-def _marked(places: Sequence[Place], groups: Iterable[Sequence[str]], asked: set[str]) -> Floats:
+def _marked(places: Sequence[PathWords], groups: Iterable[Sequence[str]], asked: set[str]) -> Floats:
     """1 for a path that has a word of a group that the question does not mention."""
     marks = {name for names in groups if asked.isdisjoint(map(stem, names)) for name in names}
     return np.array([not marks.isdisjoint((*place.folders, *place.title[-1:])) for place in places], np.float64)

@@ -13,7 +13,7 @@ from grepmux_semantic.lexical.words import WORD, folded, parts_of, term_of
 _ENTRY_POINTS = frozenset({"index", "mod", "init", "lib", "main"})
 
 
-class Place(NamedTuple):
+class PathWords(NamedTuple):
     title: tuple[str, ...]
     """The parts of the file's name."""
     whole: str
@@ -23,13 +23,13 @@ class Place(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 12)
-def place_of(path: str) -> Place:
+def path_words(path: str) -> PathWords:
     *folders, name = path.split("/")
     title = name.rpartition(".")[0] or name
     entry_point = folded(title) in _ENTRY_POINTS and bool(folders)
     if entry_point:
         title = folders.pop()
-    return Place(_parts(title), folded(title), _parts(" ".join(folders[-3:])), entry_point)
+    return PathWords(_parts(title), folded(title), _parts(" ".join(folders[-3:])), entry_point)
 
 
 def _parts(text: str) -> tuple[str, ...]:
@@ -38,4 +38,4 @@ def _parts(text: str) -> tuple[str, ...]:
 
 def title_terms(paths: Sequence[str]) -> NDArray[np.uint32]:
     """The terms by which other files would mention these."""
-    return np.array([term_of(place_of(path).whole) for path in paths], np.uint32)
+    return np.array([term_of(path_words(path).whole) for path in paths], np.uint32)

@@ -20,7 +20,7 @@ _DECLARATION = re.compile(
 _LONGEST_GUESS = 60
 
 
-class Named(NamedTuple):
+class Symbol(NamedTuple):
     """A definition, with only what ranking needs."""
 
     name: str
@@ -29,15 +29,15 @@ class Named(NamedTuple):
     line: int
     first_line: int
     last_line: int
-    doc: str
 
 
-class Draft(NamedTuple):
+class ParsedText(NamedTuple):
+    file_name: str
     text: str
     prose: bool
-    parsed: bool
+    by_grammar: bool
     """Whether a grammar found the definitions. If not, `guessed` finds them by their keywords."""
-    definitions: list[Named]
+    definitions: list[Symbol]
     chunks: list[tuple[int, int, str | None]]
 
     @classmethod
@@ -45,16 +45,17 @@ class Draft(NamedTuple):
         parsed = source.parsed
         language = language_of(path)
         definitions = [
-            Named(one.name, one.qualified, one.kind, one.line, one.first_line, one.last_line, one.doc[:400])
+            Symbol(one.name, one.qualified, one.kind, one.line, one.first_line, one.last_line)
             for one in parsed.definitions
         ]
         chunks = [(chunk.first_line, chunk.last_line, chunk.symbol) for chunk in parsed.chunks]
         prose = language in PROSE_LANGUAGES
-        return cls(source.text, prose, bool(definitions) or prose or language in DATA_LANGUAGES, definitions, chunks)
+        by_grammar = bool(definitions) or prose or language in DATA_LANGUAGES
+        return cls(path.rpartition("/")[2], source.text, prose, by_grammar, definitions, chunks)
 
-    def guessed(self, lines: list[str]) -> list[Named]:
+    def guessed(self, lines: list[str]) -> list[Symbol]:
         """The definitions; without a grammar, each line that looks like one, up to the next."""
-        if self.parsed:
+        if self.by_grammar:
             return self.definitions
         found = [(number, match) for number, line in enumerate(lines, 1) if (match := _DECLARATION.match(line[:200]))]
         ends = [number - 1 for number, _ in found[1:]] + [len(lines)]
@@ -63,5 +64,5 @@ class Draft(NamedTuple):
             qualified = match[match.lastgroup or 0].strip(".:-")
             kind = "type" if "type" in (match.lastgroup or "") else "function"
             name = re.split("[.:]", qualified)[-1]
-            definitions.append(Named(name, qualified, kind, number, number, min(end, number + _LONGEST_GUESS - 1), ""))
+            definitions.append(Symbol(name, qualified, kind, number, number, min(end, number + _LONGEST_GUESS - 1)))
         return definitions

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from grepmux.api import Category
 from grepmux_semantic.embedding.matrix import Matrix, cosines
-from grepmux_semantic.ranking.candidates import Floats, Scope
+from grepmux_semantic.ranking.candidates import Floats, RepoView
 from grepmux_semantic.ranking.pool import Pool
 
 _SHARPNESS = 15
@@ -16,16 +16,16 @@ _MATCHED = 0.5
 _ASIDE = 0.03
 
 
-class Meaning:
-    def __init__(self, pool: Pool, scopes: Sequence[Scope]) -> None:
-        self._pool, self._scopes = pool, scopes
-        self.has_chunks = any(scope.likeness and scope.likeness.chunks for scope in scopes)
-        files, _, near = self._compare([scope.likeness and scope.likeness.summaries for scope in scopes])
+class Nearness:
+    def __init__(self, pool: Pool, views: Sequence[RepoView]) -> None:
+        self._pool, self._scopes = pool, views
+        self.has_chunks = any(view.similarity and view.similarity.chunks for view in views)
+        files, _, near = self._compare([view.similarity and view.similarity.summaries for view in views])
         self.embedded = np.bincount(files, minlength=pool.size) > 0
         # A file without a vector is neither helped nor hurt by that.
         self.summaries: Floats = np.full(pool.size, near.mean() if len(near) else 0.0)
         self.summaries[files] = near
-        self._files, chunks, self._near = self._compare([one.likeness and one.likeness.chunks for one in scopes])
+        self._files, chunks, self._near = self._compare([one.similarity and one.similarity.chunks for one in views])
         self.chunks: Floats = np.zeros(len(pool.chunks))
         self.chunks[chunks[chunks >= 0]] = self._near[chunks >= 0]
         self.best = np.maximum(self.summaries, pool.best(self._files, self._near))
@@ -49,11 +49,11 @@ class Meaning:
         """
         files, chunks, rows = [np.empty(0, np.intp)], [np.empty(0, np.intp)], []
         for position, file in enumerate(self._pool.candidates.files):
-            if (matrix := matrices[file.scope]) and (held := matrix.files.get(file.path)) and len(held.rows):
+            if (matrix := matrices[file.view]) and (held := matrix.files.get(file.path)) and len(held.rows):
                 files.append(np.full(len(held.rows), position))
                 first = self._pool.chunk_starts[position]
                 chunks.append(held.positions + first if held.key == file.key else np.full(len(held.rows), -1))
                 rows.append(held.rows)
-        vector = next(scope.likeness.vector for scope in self._scopes if scope.likeness)
+        vector = next(view.similarity.vector for view in self._scopes if view.similarity)
         near = cosines(np.concatenate(rows), vector) if rows else np.empty(0)
         return np.concatenate(files), np.concatenate(chunks), near
