@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -43,6 +43,12 @@ class Converter:
             if name not in valid:
                 raise self._document.error(key, f"unknown key '{key.value}' in {what}. {did_you_mean(name, valid)}")
 
+    def section(self, settings: type[T], node: Node | None, what: str, at: Node | None) -> T:
+        """An instance from a map that may hold no other keys."""
+        entries = self.keys(node, what)
+        self.refuse_unknown(entries, what, settings)
+        return self.build(settings, entries, what, at)
+
     def build(self, settings: type[T], entries: Entries, what: str, at: Node | None) -> T:
         """An instance from those entries that are its fields, then the environment, then its defaults."""
         values: dict[str, Any] = {}
@@ -79,6 +85,8 @@ class Converter:
 
     def _value(self, node: Node, hint: Any, key: str) -> Any:
         wanted = _choose(hint, type(node))
+        if isinstance(wanted, type) and is_dataclass(wanted):
+            return self.section(wanted, node, key, node)
         if get_origin(wanted) is tuple:
             if isinstance(node, MappingNode):
                 raise self._document.error(node, f"{key} must be a list, not a map")
@@ -141,9 +149,13 @@ def _field_names(settings: type) -> list[str]:
 def _choose(hint: Any, node_type: type[Node]) -> Any:
     """The member of a union that suits the node."""
     options = [a for a in get_args(hint) if a is not NoneType] if get_origin(hint) in (Union, UnionType) else [hint]
-    by_node: dict[type[Node], tuple[object, ...]] = {MappingNode: (Mapping, dict), SequenceNode: (tuple,)}
-    origins = by_node.get(node_type, (None, Literal))
-    return next((option for option in options if get_origin(option) in origins), options[0])
+    return next((option for option in options if _node_type_for(option) is node_type), options[0])
+
+
+def _node_type_for(hint: Any) -> type[Node]:
+    if is_dataclass(hint) or get_origin(hint) in (Mapping, dict):
+        return MappingNode
+    return SequenceNode if get_origin(hint) is tuple else ScalarNode
 
 
 def _number(text: str, wanted: type) -> float:

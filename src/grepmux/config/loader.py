@@ -7,10 +7,10 @@ from pathlib import Path
 from yaml import Node
 
 from grepmux.api import BackendKind, did_you_mean
-from grepmux.config.convert import Converter
+from grepmux.config.convert import Converter, Entries
 from grepmux.config.document import Document, is_null, read_document
 from grepmux.config.http import HttpSettings
-from grepmux.config.model import BackendConfig, CommonSettings, Config, TopSettings
+from grepmux.config.model import BackendConfig, CommonSettings, Config, TopSettings, matching_folders
 from grepmux.config.secrets import Secrets
 from grepmux.repos.roots import name_folders
 
@@ -29,10 +29,7 @@ def load_config(
     converter.refuse_unknown(entries, "the file", TopSettings, "backends", "http")
     top = converter.build(TopSettings, entries, "the file", document.top)
 
-    http_key, http_node = entries.get("http", (None, None))
-    http_entries = converter.keys(http_node, "http")
-    converter.refuse_unknown(http_entries, "http", HttpSettings)
-    http = converter.build(HttpSettings, http_entries, "http", http_key)
+    http = _http(converter, entries)
 
     listed = entries.get("backends", (None, None))[1]
     declared: Mapping[str, tuple[Node | None, Node | None]] = document.entries(listed, "backends")
@@ -45,8 +42,20 @@ def load_config(
     if isinstance(top.roots, Mapping):
         roots = {name: folder.resolve() for name, folder in top.roots.items()}
     else:
-        roots = name_folders([folder.resolve() for folder in top.roots])
+        roots = name_folders([folder.resolve() for pattern in top.roots for folder in matching_folders(pattern)])
     return Config(file, roots, top.deadline, top.native, top.environments, backends, http, secrets)
+
+
+def load_http_settings(file: Path, env: Mapping[str, str], secrets: Secrets) -> HttpSettings:
+    """The `http` key alone, for a running service. Its tokens are added to `secrets`."""
+    document = read_document(file)
+    converter = Converter(document, env, file.parent, secrets)
+    return _http(converter, converter.keys(document.top, "the file"))
+
+
+def _http(converter: Converter, entries: Entries) -> HttpSettings:
+    key, node = entries.get("http", (None, None))
+    return converter.section(HttpSettings, node, "http", key)
 
 
 def _backend(

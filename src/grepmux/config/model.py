@@ -1,5 +1,7 @@
 """The configuration, typed. `TopSettings` and `CommonSettings` are the keys that users write."""
 
+import glob
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,12 +20,27 @@ def _check_positive(key: str, value: float | None) -> None:
         raise ConfigError("must be more than 0", key)
 
 
+def matching_folders(pattern: Path) -> list[Path]:
+    """The folders that a glob fits, as in a shell. A folder that is really called `[id]` is taken by its name."""
+    found = [Path(pattern.anchor)]
+    for part in pattern.parts[bool(pattern.anchor) :]:
+        found = [
+            parent / name
+            for parent in found
+            for name in ([part] if os.path.isdir(parent / part) else sorted(glob.glob(part, root_dir=parent)))
+            if os.path.isdir(parent / name)
+        ]
+    return found
+
+
 @dataclass(frozen=True)
 class TopSettings:
     """The top-level keys, besides `backends` and `http`."""
 
     roots: tuple[Path, ...] | Mapping[str, Path] = setting(
-        "Folders to search: a list, or a map of name to folder. A root's default name is its folder's", ()
+        "Folders to search: a list of folders and globs such as `~/src/*`, or a map of name to folder. A root's "
+        "default name is its folder's",
+        (),
     )
     deadline: float = setting("Seconds that a call may take", 8.0)
     native: tuple[str, ...] = setting(_NATIVE, ("main",))
@@ -37,8 +54,16 @@ class TopSettings:
             if not name or re.search(r"[,:@#/\\]", name):
                 raise ConfigError(f"the name '{name}' may hold none of , : @ # / \\", "roots")
         for folder in self.roots.values() if isinstance(self.roots, Mapping) else self.roots:
-            if not Path(folder).is_dir():
+            if os.path.isdir(folder):
+                continue
+            if not re.search(r"[*?[]", str(folder)):
                 raise ConfigError(f"there is no folder {folder}. Correct it, or take it out", "roots")
+            if isinstance(self.roots, Mapping):
+                raise ConfigError(f"a name stands for one folder, and {folder} is none. Put globs in a list", "roots")
+            if "**" in Path(folder).parts:
+                raise ConfigError(f"{folder} would make a root of every folder inside the others. Use *", "roots")
+            if not matching_folders(Path(folder)):
+                raise ConfigError(f"no folder matches {folder}. Correct it, or take it out", "roots")
 
 
 @dataclass(frozen=True)

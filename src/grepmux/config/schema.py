@@ -1,7 +1,7 @@
 """A JSON Schema of `backends.yaml` for editors, made from the same dataclasses that the loader checks it against."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, Field, fields
+from dataclasses import MISSING, Field, fields, is_dataclass
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -100,6 +100,8 @@ def _settings(settings: type) -> Schema:
 def _forms(hint: Any) -> list[Schema]:
     """The ways to write a value of this type. Any may be a `${VAR}`, and a list of one needs no brackets."""
     origin, arguments = get_origin(hint), get_args(hint)
+    if isinstance(hint, type) and is_dataclass(hint):
+        return [_settings(hint)]
     if origin is tuple:
         return [{"type": "array", "items": _any_of(_forms(arguments[0]))}, *_forms(arguments[0])]
     if origin in (Mapping, dict):
