@@ -1,7 +1,10 @@
 """The gateway as an MCP server, for every revision of the protocol and either transport."""
 
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
 
 import anyio
 import mcp_types as types
@@ -14,29 +17,54 @@ from mcp.shared.subscriptions import ToolsListChanged
 from grepmux import __version__
 from grepmux.api import Call, ToolResult
 from grepmux.gateway import Gateway
+from grepmux.tools import UNIFIED
 
 _VIA, _ERROR = "grepmux/via", "grepmux/error"
 _MAX_HOPS = 8
+_CYCLE = "Error: a cycle of gateways: this call has come back to one that it passed. Remove one `mcp` backend."
 _FIRST_STATELESS_REVISION = "2026-07-28"
 _INSTRUCTIONS = """\
 Read-only code search over local and remote repositories. Use it instead of grep, find and reading whole files. \
 Nothing needs indexing first.
-- search: any text, regex, error message or question in words.
-- symbol: where a name is defined and who uses it.
-- read: a range or one definition (file:25, file#Class.method). list: files and outlines. history: commits and blame.
-The first line of a reply says `complete`, or `PARTIAL` and what was not searched: trust "no hits" only when complete. \
-Pass `cursor` for the next page. Tools with a backend's prefix are for that engine's own options."""
+- Text, a regex, a question in words, or a pasted error, stack trace or bug report: search, with the text as it is.
+- Code of a shape, such as retry($F, attempts=$N): search with mode=structural.
+- Where is this defined, and who calls it: symbol.
+- What breaks if I change this: symbol with show=impact. For a whole branch: history with commit="main..." and \
+impact=true.
+- When did this text appear or go: history with code. Why is it so: history of the file, range or definition.
+- The code itself: read (file:10-40, file#Class.method). Folders and outlines: list.
+The first line of a reply says `complete`, or what was not searched: trust "no hits" only when it is complete. \
+Pass `cursor` for the next page. Any tools with a backend's prefix are for that engine's own options."""
+# Claude Code otherwise loads a tool's schema only after a search for it, and the agent uses its own grep instead.
+_ALWAYS_LOAD = {"anthropic/alwaysLoad": True}
+
+CallObserver: TypeAlias = Callable[[Call, str, ToolResult | None, float], None]
+"""Gets each call, its tool, its result unless it was cancelled, and the seconds that it took."""
 
 
-def build_server(gateway: Gateway, transport: Literal["stdio", "http"] = "stdio") -> Server[Any]:
+def build_server(
+    gateway: Gateway,
+    transport: Literal["stdio", "http"] = "stdio",
+    *,
+    on_call: CallObserver | None = None,
+    backend_instructions: bool = True,
+) -> Server[Any]:
+    """Over HTTP each request must bring its caller's rights, as `request.state.call`."""
     bus = InMemorySubscriptionBus()
     # Older revisions hear of new tools on their session. Over HTTP there is none to keep.
     sessions: list[ServerSession] = []
 
+    def caller(context: ServerRequestContext[Any, Any]) -> Call:
+        if transport == "stdio":
+            return Call(transport)
+        assert context.request is not None
+        call: Call = context.request.state.call
+        return call
+
     async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
         if transport == "stdio" and context.protocol_version < _FIRST_STATELESS_REVISION:
             sessions[:] = [context.session]
-        with Call(transport).active():
+        with caller(context).active():
             listed = await gateway.tools.listing()
         return types.ListToolsResult(
             tools=[
@@ -45,6 +73,7 @@ def build_server(gateway: Gateway, transport: Literal["stdio", "http"] = "stdio"
                     description=tool.description,
                     input_schema=tool.schema,
                     annotations=types.ToolAnnotations.model_validate(tool.annotations),
+                    _meta=_ALWAYS_LOAD if tool.name in UNIFIED else None,
                 )
                 for tool in listed
             ]
@@ -55,14 +84,17 @@ def build_server(gateway: Gateway, transport: Literal["stdio", "http"] = "stdio"
     ) -> types.CallToolResult:
         hops = dict(context.meta or {}).get(_VIA)
         via = tuple(map(str, hops)) if isinstance(hops, list) else ()
-        if gateway.instance in via or len(via) > _MAX_HOPS:
-            message = (
-                "Error: a cycle of gateways: this call has come back to one that it passed. Remove one `mcp` backend."
-            )
-            result = ToolResult(message, is_error=True, error_kind="Unsupported")
-        else:
-            with Call(transport, context.session.report_progress, via).active():
-                result = await gateway.tools.call(params.name, params.arguments or {})
+        call = replace(caller(context), progress=context.session.report_progress, via=via)
+        started, result = time.monotonic(), None
+        try:
+            if gateway.instance in via or len(via) > _MAX_HOPS:
+                result = ToolResult(_CYCLE, is_error=True, error_kind="Unsupported")
+            else:
+                with call.active():
+                    result = await gateway.tools.call(params.name, params.arguments or {})
+        finally:
+            if on_call is not None:
+                on_call(call, params.name, result, time.monotonic() - started)
         reply = types.CallToolResult(
             content=[types.TextContent(type="text", text=result.text)], is_error=result.is_error
         )
@@ -84,7 +116,7 @@ def build_server(gateway: Gateway, transport: Literal["stdio", "http"] = "stdio"
     return Server(
         "grepmux",
         version=__version__,
-        instructions="\n".join([_INSTRUCTIONS, *own]),
+        instructions="\n".join([_INSTRUCTIONS, *(own if backend_instructions else ())]),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_subscriptions_listen=ListenHandler(bus),

@@ -33,15 +33,16 @@ class Service:
     def address(self):
         return self.base.removeprefix("http://")
 
-    def http(self):
-        """A plain HTTP client that has the token."""
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        return httpx2.AsyncClient(base_url=self.base, headers=headers, timeout=90, trust_env=False)
+    def http(self, token=None):
+        """A plain HTTP client that has this token, else the shared one."""
+        token = token or self.token
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return httpx2.AsyncClient(base_url=self.base, headers=headers, timeout=90, trust_env=False, verify=False)
 
     @asynccontextmanager
-    async def client(self, mode="auto", **options):
+    async def client(self, mode="auto", token=None, **options):
         async with (
-            self.http() as http,
+            self.http(token) as http,
             Client(streamable_http_client(self.url, http_client=http), mode=mode, **options) as client,
         ):
             yield client
@@ -75,6 +76,13 @@ async def running_service(folder, *, address="0", env=None, **config):
             await process.wait()
         if process.returncode is None:
             process.kill()
+
+
+async def post_call(http, token, tool="search", **arguments):
+    """One call as a bare request, to see its status and headers."""
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+    headers = {"Accept": "application/json, text/event-stream", "Authorization": f"Bearer {token}"}
+    return await http.post("/mcp", json=body, headers=headers)
 
 
 async def call_json(client, tool, **arguments):

@@ -16,11 +16,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from grepmux.config.http import HttpSettings
+from grepmux.server.http.accounts import Account, Accounts
+from grepmux.server.http.audit import AuditLog
 from grepmux.server.http.metrics import Metrics
+from grepmux.server.http.quotas import OverQuota, Quotas
 from grepmux.server.http.refusals import error_message, refusal
 
 SESSION_HEADER = "mcp-session-id"
+_QUEUE_SECONDS = 30
 _STOPPING = "The service is shutting down. Send the request again."
 
 
@@ -28,13 +31,14 @@ _STOPPING = "The service is shutting down. Send the request again."
 class _Envelope:
     """The outside of a JSON-RPC message. What cannot be read counts as a call; the SDK then says what is wrong."""
 
-    session: str | None
+    session: tuple[str, str] | None
+    """The user and their session id, so that nobody can cancel another's call."""
     method: str = "tools/call"
     request_id: str | int | None = None
     cancels: object = None
 
     @classmethod
-    def of(cls, body: bytes, session: str | None) -> "_Envelope":
+    def of(cls, body: bytes, session: tuple[str, str] | None) -> "_Envelope":
         try:
             message = json.loads(body)
         except (ValueError, RecursionError):
@@ -48,16 +52,17 @@ class _Envelope:
 
 
 class Admission:
-    """ASGI middleware. Only tool calls count towards the limit, so a busy service still connects, lists and pings."""
+    """ASGI middleware. Only tool calls count towards the limits, so a busy service still connects, lists and pings."""
 
-    def __init__(self, app: ASGIApp, settings: HttpSettings, metrics: Metrics) -> None:
-        self._app = app
-        self._settings = settings
-        self._metrics = metrics
+    def __init__(self, app: ASGIApp, accounts: Accounts, audit: AuditLog, metrics: Metrics) -> None:
+        self._app, self._accounts, self._audit = app, accounts, audit
+        self._max_bytes = accounts.settings.max_request_bytes
+        self._max_calls = accounts.settings.max_concurrent_calls
+        self._slots = anyio.Semaphore(self._max_calls)
+        self._quotas = Quotas()
         self._running: dict[anyio.CancelScope, _Envelope] = {}
-        self._calls = 0
         self._drain_ends = math.inf
-        metrics.watch_calls(lambda: self._calls)
+        metrics.watch_calls(lambda: self._max_calls - self._slots.value)
 
     def drain(self, seconds: float) -> None:
         """Give what is running `seconds` to finish."""
@@ -67,39 +72,64 @@ class Admission:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
+        account: Account = request.state.account
         try:
             body = await self._read(request)
         except ClientDisconnect:
             return
         if body is None:
-            self._metrics.refused("size")
-            text = (
-                f"The request is over {self._settings.max_request_bytes:,} bytes (http.max_request_bytes). Send less."
-            )
+            self._audit.refused(account.name, "size")
+            text = f"The request is over {self._max_bytes:,} bytes (http.max_request_bytes). Send less."
             await refusal(413, text)(scope, receive, send)
             return
-        envelope = _Envelope.of(body, request.headers.get(SESSION_HEADER))
-        if envelope.method == "tools/call" and self._calls >= self._settings.max_concurrent_calls:
-            self._metrics.refused("busy")
-            text = f"The service is busy with {self._calls} calls (http.max_concurrent_calls). Try again in a second."
-            await refusal(503, text, envelope.request_id)(scope, receive, send)
-            return
+        session = (account.name, request.headers[SESSION_HEADER]) if SESSION_HEADER in request.headers else None
+        envelope = _Envelope.of(body, session) if request.method == "POST" else _Envelope(session, request.method)
         if envelope.session and envelope.cancels is not None:
             self._cancel(envelope.session, envelope.cancels)
         exchange = _Exchange(body, receive, send, opens_session=envelope.method == "initialize")
-        with self._admitted(envelope) as limit:
-            await self._app(scope, exchange.receive, exchange.send)
+        try:
+            with (
+                self._quotas.share(account, self._accounts.settings, is_call=envelope.method == "tools/call"),
+                self._cancellable(envelope) as limit,
+            ):
+                await self._serve(scope, exchange, envelope, account)
+        except OverQuota as error:
+            self._audit.refused(account.name, "quota")
+            headers = {"Retry-After": str(error.seconds)}
+            await refusal(429, str(error), envelope.request_id, headers)(scope, receive, send)
+            return
         if limit.cancel_called:
             await exchange.break_off(scope, envelope.request_id, _STOPPING if self._drain_ends < math.inf else None)
 
-    def _cancel(self, session: str, request_id: object) -> None:
+    async def _serve(self, scope: Scope, exchange: "_Exchange", envelope: _Envelope, account: Account) -> None:
+        if envelope.method != "tools/call":
+            await self._app(scope, exchange.receive, exchange.send)
+        elif await self._take_slot(account):
+            try:
+                await self._app(scope, exchange.receive, exchange.send)
+            finally:
+                self._slots.release()
+        else:
+            self._audit.refused(account.name, "busy")
+            text = f"The service is busy with {self._max_calls} calls (http.max_concurrent_calls). Try again shortly."
+            await refusal(503, text, envelope.request_id)(scope, exchange.receive, exchange.send)
+
+    async def _take_slot(self, account: Account) -> bool:
+        """Users wait in line, since their quotas bound its length. The shared token's callers have no such bound."""
+        if account.name or self._slots.value:
+            with anyio.move_on_after(_QUEUE_SECONDS):
+                await self._slots.acquire()
+                return True
+        return False
+
+    def _cancel(self, session: tuple[str, str], request_id: object) -> None:
         for limit, envelope in self._running.items():
             if (envelope.session, envelope.request_id) == (session, request_id):
                 limit.cancel()
 
     async def _read(self, request: Request) -> bytes | None:
         """The body, or None if it is too large."""
-        most = self._settings.max_request_bytes
+        most = self._max_bytes
         if int(request.headers.get("content-length", 0)) > most:
             return None
         body = bytearray()
@@ -110,15 +140,12 @@ class Admission:
         return bytes(body)
 
     @contextmanager
-    def _admitted(self, envelope: _Envelope) -> Iterator[anyio.CancelScope]:
-        method = envelope.method
-        with anyio.CancelScope(deadline=self._deadline_for(method)) as limit:
+    def _cancellable(self, envelope: _Envelope) -> Iterator[anyio.CancelScope]:
+        with anyio.CancelScope(deadline=self._deadline_for(envelope.method)) as limit:
             self._running[limit] = envelope
-            self._calls += method == "tools/call"
             try:
                 yield limit
             finally:
-                self._calls -= method == "tools/call"
                 del self._running[limit]
 
     def _deadline_for(self, method: str) -> float:

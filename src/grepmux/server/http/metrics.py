@@ -8,11 +8,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from grepmux.api import State
+from grepmux.server.http.refusals import refusal
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
 _ERRORS = (State.FAILED, State.TIMED_OUT)
 _NOT_ASKED = (State.PAUSED, State.SKIPPED)
-_REFUSALS = ("host", "origin", "token", "size", "busy")
+_REFUSALS = ("host", "origin", "token", "rights", "provider", "size", "quota", "busy", "connection")
 
 
 class Metrics:
@@ -31,6 +32,10 @@ class Metrics:
         self._pause = Gauge("grepmux_backend_paused_seconds", "What is left of its pause", backend, registry=registry)
         self._calls = Gauge("grepmux_http_calls_running", "Tool calls that are running", registry=registry)
         self._refusals = Counter("grepmux_http_refusals", "Requests turned away", ["reason"], registry=registry)
+        self.users_stale = Gauge(
+            "grepmux_http_users_stale", "1 while the users cannot be read again", registry=registry
+        )
+        self.audit_failures = Counter("grepmux_http_audit_failures", "Lines that were not written", registry=registry)
         for reason in _REFUSALS:
             self._refusals.labels(reason)
 
@@ -55,5 +60,7 @@ class Metrics:
         self._refusals.labels(reason).inc()
 
     async def page(self, request: Request) -> Response:
+        if request.state.call.repos is not None:
+            return refusal(403, "The metrics count everyone's calls, so they need a token that sees every repository.")
         encode, content_type = choose_encoder(request.headers.get("accept", ""))
         return Response(encode(self._registry), headers={"Content-Type": content_type})

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -15,11 +15,14 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from grepmux.config.http import HttpSettings
+from grepmux.server.http.accounts import Accounts
 from grepmux.server.http.address import Address
 from grepmux.server.http.admission import SESSION_HEADER, Admission
+from grepmux.server.http.audit import AuditLog
+from grepmux.server.http.connections import BoundedProtocol, Connections
 from grepmux.server.http.guard import Guard, allowed_origins, check_exposure
 from grepmux.server.http.metrics import Metrics
 from grepmux.server.http.refusals import refusal
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
 # Longer than proxies and clients keep an idle connection, so that it is never closed under a request.
 _KEEP_ALIVE_SECONDS = 75
 _LAST_WRITE_SECONDS = 2
+# The whole backlog is accepted before any of it is counted, so a longer one could use up the file descriptors.
+_BACKLOG = 256
 
 
 async def serve_http(gateway: "Gateway", address: str) -> None:
@@ -42,23 +47,40 @@ async def serve_http(gateway: "Gateway", address: str) -> None:
     for backend in gateway.host.backends:
         metrics.watch_backend(backend.name, partial(getattr, backend.breaker, "paused_for"))
     gateway.host.observers.append(metrics.observe)
-    sessions = StreamableHTTPSessionManager(
-        build_server(gateway, transport="http"), stateless=True, max_request_body_size=settings.max_request_bytes
+    accounts = Accounts(gateway.config, metrics)
+    audit = AuditLog(settings.audit_log, gateway.config.secrets, metrics)
+    # A backend's instructions may name its projects, so confined users talk to a server that has none of them.
+    for_all, for_confined = (
+        StreamableHTTPSessionManager(
+            build_server(gateway, transport="http", on_call=audit.called, backend_instructions=told),
+            stateless=True,
+            max_request_body_size=settings.max_request_bytes,
+        )
+        for told in (True, False)
     )
-    admission = Admission(sessions.handle_request, settings, metrics)
-    server = _Server(_routes(admission, where, settings, metrics), admission, settings.drain_seconds)
+
+    async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
+        await (for_all if scope["state"]["call"].repos is None else for_confined).handle_request(scope, receive, send)
+
+    admission = Admission(mcp, accounts, audit, metrics)
+    app = _public_routes(Guard(_guarded_routes(admission, metrics), where, accounts, audit), settings)
+    server = _Server(app, admission, Connections(settings.max_connections, metrics), settings.drain_seconds)
     with where.listen() as listener:
-        async with sessions.run():
+        async with for_all.run(), for_confined.run():
             await server.serve([listener])
 
 
-def _routes(mcp: ASGIApp, address: Address, settings: HttpSettings, metrics: Metrics) -> ASGIApp:
+def _guarded_routes(mcp: ASGIApp, metrics: Metrics) -> ASGIApp:
     routes = [Route("/mcp", mcp), Route("/mcp/", mcp), Route("/metrics", metrics.page)]
     not_found = refusal(404, "Nothing is served at this path. The MCP endpoint is /mcp.")
-    guarded: ASGIApp = Guard(Router(routes, redirect_slashes=False, default=not_found), address, settings, metrics)
+    return Router(routes, redirect_slashes=False, default=not_found)
+
+
+def _public_routes(guarded: ASGIApp, settings: HttpSettings) -> ASGIApp:
     if origins := allowed_origins(settings):
+        exposed = [SESSION_HEADER, "www-authenticate", "retry-after"]
         guarded = CORSMiddleware(
-            guarded, origins, allow_methods=["GET", "POST"], allow_headers=["*"], expose_headers=[SESSION_HEADER]
+            guarded, origins, allow_methods=["GET", "POST"], allow_headers=["*"], expose_headers=exposed
         )
     return Router([Route("/healthz", _health)], redirect_slashes=False, default=guarded)
 
@@ -69,10 +91,12 @@ async def _health(request: Request) -> Response:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: ASGIApp, admission: Admission, drain_seconds: float) -> None:
+    def __init__(self, app: ASGIApp, admission: Admission, connections: Connections, drain_seconds: float) -> None:
         config = uvicorn.Config(
             app,
             interface="asgi3",
+            http=cast(Any, partial(BoundedProtocol, all_connections=connections)),
+            backlog=_BACKLOG,
             lifespan="off",
             ws="none",
             log_config=None,
