@@ -55,6 +55,8 @@ class Converter:
         hints = get_type_hints(settings)
         for field in fields(settings):  # type: ignore[arg-type]
             variable, node = field.metadata.get("env"), entries.get(field.name, (None, None))[1]
+            if hasattr(settings, "variable_for"):  # Which variable holds a server's token depends on its address.
+                variable = settings.variable_for(field.name, values, self._env)  # type: ignore[attr-defined]
             if node is not None and not is_null(node):
                 values[field.name] = self._value(node, hints[field.name], field.name)
             elif variable and self._env.get(variable, "").strip():
