@@ -6,6 +6,7 @@
 
 Each request takes the next step of the script. A step is the text to answer, a `Turn`, or a function from the
 `Request` to either. When the script has run out, `otherwise` answers; without it, the request fails with HTTP 400.
+A conversation that OpenAI or Gemini would refuse is refused here too.
 """
 
 import json
@@ -27,8 +28,8 @@ class Turn:
     status: int = 200
     body: bytes | None = None
     """Sent in place of a well-formed reply."""
-    prompt_tokens: int | None = 100
-    """None leaves `usage` out, as some servers do."""
+    prompt_tokens: int | None = 0
+    """0 counts the request. None leaves `usage` out, as some servers do."""
     finish_reason: str | None = None
     hold: threading.Event | None = None
     """The reply waits until this is set, or the server stops."""
@@ -65,6 +66,35 @@ class Request:
         return [_text_of(message) for message in self.body["messages"] if message["role"] == role]
 
 
+def _tokens(*parts):
+    return len(json.dumps(parts)) // 4
+
+
+def _fault_in(body, signatures):
+    """Why a real service would refuse this request, or None."""
+    if body.get("tools") == [] or ("tool_choice" in body and "tools" not in body):
+        return "'tool_choice' and 'tools' need at least one tool."
+    unanswered = set()
+    for message in body["messages"]:
+        if message["role"] == "tool":
+            if message.get("tool_call_id") not in unanswered:
+                return "A message with role 'tool' must answer a preceding tool call."
+            unanswered.remove(message["tool_call_id"])
+            continue
+        if unanswered or message.get("tool_calls") == []:
+            break
+        for call in message.get("tool_calls", ()):
+            if not isinstance(call["function"]["arguments"], str):
+                return "A tool call's arguments must be a string."
+            if call.get("extra_content") != signatures.get(call["id"]):
+                return "Function call is missing a thought_signature in functionCall parts."
+            unanswered.add(call["id"])
+    else:
+        if not unanswered:
+            return None
+    return "'tool_calls' must not be empty, and each must be followed by its tool message."
+
+
 def _text_of(message):
     content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
@@ -75,8 +105,13 @@ class ScriptedModel(LoopbackDouble):
 
     name = "m1"
 
-    def __init__(self, *script, otherwise=None):
+    def __init__(self, *script, otherwise=None, context=None, signs=False):
+        """With `context`, old messages past that many tokens are dropped in silence, as by Ollama.
+
+        With `signs`, a turn's first tool call has a signature in `extra_content` that must come back, as for Gemini.
+        """
         self.requests = []
+        self.context, self.signs, self.signatures = context, signs, {}
         self.otherwise = otherwise
         self._script = deque(script)
         self._lock = threading.Lock()
@@ -86,6 +121,13 @@ class ScriptedModel(LoopbackDouble):
     def then(self, *steps):
         """Add steps to the script."""
         self._script.extend(steps)
+
+    def within_context(self, body):
+        """The system message and the newest one always stay."""
+        messages = list(body["messages"])
+        while self.context and len(messages) > 2 and _tokens(messages, body.get("tools")) > self.context:
+            del messages[1]
+        return body | {"messages": messages}
 
     def reply_to(self, request):
         with self._lock:
@@ -117,6 +159,10 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path != "/v1/chat/completions":
             self._send_error(404, "no such route")
             return
+        if fault := _fault_in(body, self.server.double.signatures):
+            self._send_error(400, fault)
+            return
+        body = self.server.double.within_context(body)
         headers = {name.lower(): value for name, value in self.headers.items()}
         number, turn = self.server.double.reply_to(Request(body, headers))
         if turn.body is not None:
@@ -138,9 +184,13 @@ class _Handler(BaseHTTPRequestHandler):
                 }
                 for index, (name, given) in enumerate(turn.tool_calls)
             ]
+            if self.server.double.signs:
+                first = message["tool_calls"][0]
+                first["extra_content"] = {"google": {"thought_signature": f"signature-{number}"}}
+                self.server.double.signatures[first["id"]] = first["extra_content"]
         end = {"index": 0, "finish_reason": turn.finish_reason or ("tool_calls" if turn.tool_calls else "stop")}
         head = {"id": f"chatcmpl-{number}", "created": 0, "model": asked.get("model")}
-        used = turn.prompt_tokens
+        used = _tokens(asked["messages"], asked.get("tools")) if turn.prompt_tokens == 0 else turn.prompt_tokens
         usage = {"usage": {"prompt_tokens": used, "completion_tokens": 10, "total_tokens": used + 10}} if used else {}
         if not asked.get("stream"):
             self._send_json(
@@ -156,7 +206,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, "text/event-stream", events.encode())
 
     def _send_error(self, status, message):
-        self._send_json(status, {"error": {"message": message, "type": "scripted"}})
+        error = {"error": {"message": message, "type": "scripted"}}
+        self._send_json(status, [error] if self.server.double.signs else error)
 
     def _send_json(self, status, value):
         self._send(status, "application/json", json.dumps(value).encode())

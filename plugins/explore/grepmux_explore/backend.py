@@ -52,7 +52,17 @@ class ExploreBackend(Backend):
     async def tools(self) -> Sequence[Tool]:
         annotations = {"readOnlyHint": True, "openWorldHint": False}
         deadline = 2 * self._settings.timeout
-        return [Tool("explore", _DESCRIPTION, _SCHEMA, self._run_tool, deadline=deadline, annotations=annotations)]
+        return [
+            Tool(
+                "explore",
+                _DESCRIPTION,
+                _SCHEMA,
+                self._run_tool,
+                deadline=deadline,
+                annotations=annotations,
+                confined=True,
+            )
+        ]
 
     async def health(self) -> Health:
         model, listed = self._settings.model, await self._chat.models()

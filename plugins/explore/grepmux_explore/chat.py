@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from grepmux.api import GrepmuxError, HttpReply, HttpService, Unavailable, checked_url, clip
+from grepmux.api import GrepmuxError, HttpReply, Unavailable, checked_url, clip
 from grepmux_explore.settings import ExploreSettings
 
 Message: TypeAlias = Mapping[str, Any]
 
 _EXPLAINED = (400, 401, 403, 404, 413, 422, 500)
+# Gemini's thought signatures, and other services' records of reasoning. They refuse a conversation that lacks them.
+_SENT_BACK = ("extra_content", "reasoning_content", "reasoning_details")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,50 +22,59 @@ class ToolCall:
     name: str
     arguments: str
     """JSON, as the model wrote it."""
+    extras: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str
     calls: tuple[ToolCall, ...]
-    tokens: int | None
-    """Of the conversation with this reply, if the endpoint says."""
+    prompt_tokens: int
+    """0 if the endpoint does not say."""
+    reply_tokens: int
     cut_off: bool
+    extras: Mapping[str, Any]
+    """What the endpoint added to the message, and wants back unchanged."""
 
     @property
     def message(self) -> Message:
         calls = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _valid(call.arguments)}}
+            | dict(call.extras)
             for call in self.calls
         ]
-        return {"role": "assistant", "content": self.text, **({"tool_calls": calls} if calls else {})}
+        return {"role": "assistant", "content": self.text, **self.extras, **({"tool_calls": calls} if calls else {})}
 
 
 class Chat:
     def __init__(self, settings: ExploreSettings) -> None:
         self._settings = settings
         self.url = checked_url(settings.url).removesuffix("/chat/completions")
-        self._http = HttpService(self.url, token=settings.api_key)
-        self._limit_key = "max_tokens"
+        self._http = settings.http_service(self.url, token=settings.api_key)
+        self._sampling = {"temperature": settings.temperature, "max_tokens": settings.max_output_tokens}
 
     async def complete(self, messages: Sequence[Message], tools: Sequence[Mapping[str, Any]]) -> Reply:
         body = {
             "model": self._settings.model,
             "messages": messages,
-            "temperature": self._settings.temperature,
-            self._limit_key: self._settings.max_output_tokens,
+            **self._sampling,
             **({"tools": tools, "tool_choice": "auto"} if tools else {}),
         }
         reply = await self._http.request("POST", "/chat/completions", json_body=body, allow=_EXPLAINED)
         # Local servers know only the old name, and some hosted models only the new one.
         if reply.status == 400 and "max_tokens" in body and b"max_completion_tokens" in reply.body:
-            self._limit_key = "max_completion_tokens"
+            self._sampling.pop("max_tokens", None)
+            self._sampling["max_completion_tokens"] = self._settings.max_output_tokens
+            return await self.complete(messages, tools)
+        # Hosted reasoning models accept only their own temperature.
+        if reply.status == 400 and "temperature" in body and b"temperature" in reply.body:
+            self._sampling.pop("temperature", None)
             return await self.complete(messages, tools)
         if reply.status in _EXPLAINED:
             raise self._refusal(reply)
         try:
             return _parse(reply.json(), len(messages))
-        except (TypeError, KeyError, IndexError, AttributeError):
+        except (TypeError, KeyError, IndexError, AttributeError, ValueError):
             raise Unavailable(
                 f"{self.url} sent no chat completion{_said(reply)}. Check that url is an OpenAI-compatible endpoint."
             ) from None
@@ -101,11 +112,17 @@ def _parse(body: Any, position: int) -> Reply:
         # Some servers send the arguments as an object, or no id.
         given = call["function"].get("arguments") or "{}"
         arguments = given if isinstance(given, str) else json.dumps(given)
-        calls.append(ToolCall(call.get("id") or f"call_{position}_{number}", str(call["function"]["name"]), arguments))
+        call_id = call.get("id") or f"call_{position}_{number}"
+        calls.append(ToolCall(call_id, str(call["function"]["name"]), arguments, _extras(call)))
     usage = body.get("usage") or {}
-    tokens = (usage.get("prompt_tokens") or 0) + (usage.get("completion_tokens") or 0)
+    prompt_tokens, reply_tokens = (int(usage.get(key) or 0) for key in ("prompt_tokens", "completion_tokens"))
     spoken = re.sub(r"(?s)^.*</think>|<think>.*", "", text).strip()
-    return Reply(spoken, tuple(calls), tokens or None, choice.get("finish_reason") == "length")
+    cut_off = choice.get("finish_reason") == "length"
+    return Reply(spoken, tuple(calls), prompt_tokens, reply_tokens, cut_off, _extras(choice["message"]))
+
+
+def _extras(part: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: part[key] for key in _SENT_BACK if part.get(key) is not None}
 
 
 def _valid(arguments: str) -> str:
@@ -118,6 +135,7 @@ def _valid(arguments: str) -> str:
 
 def _said(reply: HttpReply) -> str:
     body = reply.json()
+    body = body[0] if isinstance(body, list) and body else body  # Gemini puts its error in a list.
     error = body.get("error") if isinstance(body, dict) else None
     text = error.get("message") if isinstance(error, dict) else error
     return f": {clip(' '.join(text.split()), width=300).rstrip('.')}" if isinstance(text, str) else ""

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from grepmux.api import GrepmuxError, Question, clip, current_call
 from grepmux_explore.chat import Chat, Message, Reply, ToolCall
+from grepmux_explore.context import ContextWatch
 from grepmux_explore.settings import ExploreSettings
 from grepmux_explore.toolbox import Result, Toolbox, tool_definitions
 
@@ -32,6 +33,7 @@ _MOST_WASTE = 3.0
 class Exploration:
     def __init__(self, settings: ExploreSettings, chat: Chat, toolbox: Toolbox, question: Question) -> None:
         self._settings, self._chat, self._toolbox = settings, chat, toolbox
+        self._question, self._context = question.text, ContextWatch()
         self._started = time.monotonic()
         self._messages: list[Message] = []
         self._tokens = 0
@@ -78,11 +80,21 @@ class Exploration:
         return "as it found nothing new" if self._waste >= _MOST_WASTE else ""
 
     async def _ask(self, *, with_tools: bool) -> Reply:
+        was_cut = self._context.cut_to is not None
+        if was_cut:
+            # The oldest messages are the ones that go, so the question has to be the newest.
+            self._add({"role": "user", "content": f"The question is still: {self._question}"})
         reply = await self._chat.complete(self._messages, tool_definitions() if with_tools else ())
+        self._context.check(self._messages, reply, with_tools=with_tools)
+        if self._context.cut_to is not None and not was_cut:
+            self.notes.append(
+                f"the endpoint cut the prompt to {self._context.cut_to:,} tokens, so the model lost part of it. "
+                "Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower max_prompt_tokens"
+            )
         reply = replace(reply, calls=reply.calls[:_CALLS_A_TURN])
         self._add(reply.message)
         # Not the endpoint's count alone: one that caches a prefix may count only what is new.
-        self._tokens = max(self._tokens, reply.tokens or 0)
+        self._tokens = max(self._tokens, reply.prompt_tokens + reply.reply_tokens)
         return reply
 
     async def _run_tool(self, call: ToolCall) -> Result:
@@ -112,7 +124,8 @@ class Exploration:
         text = "\n".join(line for line in lines if not re.search(_MARKUP, line))
         if not text.strip() and (reply.cut_off or reply.calls or re.search(_MARKUP, reply.text)):
             step = "Raise max_output_tokens" if reply.cut_off else "Check that the server supports its tool calls"
-            raise GrepmuxError(f"{self._settings.model} gave no answer. {step}, or choose another model.")
+            causes = f" ({'; '.join(self.notes)})" if self.notes else ""
+            raise GrepmuxError(f"{self._settings.model} gave no answer{causes}. {step}, or choose another model.")
         return text
 
 

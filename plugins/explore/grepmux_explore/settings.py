@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from grepmux.api import ConfigError, checked_url, setting
+from grepmux.kit.http import ConnectionSettings
 
 
 @dataclass(frozen=True)
-class ExploreSettings:
+class ExploreSettings(ConnectionSettings):
     url: str = setting(
         "The endpoint's base address. Ollama's is `http://localhost:11434/v1`.", "http://localhost:8080/v1"
     )
@@ -16,7 +17,7 @@ class ExploreSettings:
     max_seconds: float = setting("Seconds of searching before the model must answer.", 90.0)
     max_prompt_tokens: int = setting("The size that the conversation may reach before the model must answer.", 28_000)
     max_output_tokens: int = setting("Tokens for each reply. A model that reasons may need more.", 1024)
-    temperature: float = setting("The sampling temperature. Some hosted models accept only 1.", 0.0)
+    temperature: float = setting("The sampling temperature. It is left out for a model that refuses it.", 0.0)
     timeout: float = setting("Seconds that a whole question may take.", 300.0)
     ask_wait: float = setting("Seconds that `ask` waits before it returns a thread to poll.", 50.0)
 

@@ -2,14 +2,19 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from anyio import to_thread
 
 from grepmux.api import (
     BadInput,
     RepoFiles,
     Services,
+    ToolResult,
     clip,
+    decode,
     did_you_mean,
     looks_secret,
     object_schema,
@@ -36,7 +41,9 @@ _TOOLS = {
 }
 _FILES_SHOWN = 12
 _LINES_SHOWN = 6
-_SECRET = "That file may hold secrets, so it is not shown."
+_MOST_PAGES = 4
+_LARGEST_FILE = 8 << 20
+_SECRET = "That file may hold secrets, or is too large to check for them, so it is not shown."
 
 
 class Result(NamedTuple):
@@ -58,50 +65,83 @@ class Toolbox:
     async def run(self, call: ToolCall, max_tokens: int) -> Result:
         """A mistake of the model's is told to it as the result, so that it can try again."""
         try:
-            arguments = _arguments(call)
-            if call.name == "read":
-                arguments["target"] = "\n".join(map(self._target, arguments["target"].strip().splitlines()))
-            elif ":" in (path := arguments.get("path", "")) or looks_secret(path):
-                raise BadInput("path takes a folder or glob from the repository's top, and no file of secrets.")
+            arguments = {**await self._confined_arguments(call), "repo": self._files.repo.name}
+            if call.name in ("search", "symbol"):
+                result = await self._find(call.name, arguments, max_tokens)
+            else:
+                reply = await self._call(call.name, {**arguments, "max_tokens": max_tokens})
+                result = Result(reply.text, reply.empty)
         except BadInput as error:
             return Result(f"Error: {error}", empty=True)
-        finds = call.name in ("search", "symbol")
-        # Hits come as JSON, so that those in secret files can be left out.
-        layout = {"format": "json", "limit": _FILES_SHOWN} if finds else {}
-        given = {**arguments, **layout, "repo": self._files.repo.name, "max_tokens": max_tokens * (3 if finds else 1)}
-        reply = await self._services.call_tool(call.name, given)
-        if reply.is_error:
-            return Result(f"Error: {reply.text.removeprefix('Error: ')}", empty=True)
-        result = self._hits(json.loads(reply.text)) if finds else Result(reply.text, reply.empty)
         if len(result.text) > 4 * max_tokens:
             return Result(result.text[: 4 * max_tokens].rpartition("\n")[0] + "\n(cut: ask for less)")
         return result
 
-    def _target(self, target: str) -> str:
+    async def _confined_arguments(self, call: ToolCall) -> dict[str, str]:
+        arguments = _arguments(call)
+        if call.name == "read":
+            targets = [await self._target(target) for target in arguments["target"].strip().splitlines()]
+            return {"target": "\n".join(targets)}
+        path = arguments.get("path", "")
+        if ":" in path or looks_secret(path):
+            raise BadInput("path takes a folder or glob from the repository's top, and no file of secrets.")
+        return arguments
+
+    async def _target(self, target: str) -> str:
         """Only a file that the scanner lists, by its real name: a link or a prefix could lead elsewhere."""
         target = target.strip()
         place = re.search(r"(?::\d+(?:-\d+)?|#[^/\s]+)$", target)
         for written, suffix in [(target, ""), *([(target[: place.start()], place[0])] if place else [])]:
             if path := self._files.find(written):
-                if looks_secret(path):
+                if not await self._may_show(path):
                     raise BadInput(_SECRET)
                 return f"{self._files.repo.name}:{printable(path)}{re.sub(r'@[0-9]+$', '', suffix)}"
         raise BadInput(f"The repository has no file '{clip(target)}'. Find its path with search or list.")
 
-    def _hits(self, found: Mapping[str, Any]) -> Result:
-        lines = []
-        for hit in found["hits"]:
-            if hit["repo"] != self._files.repo.name or looks_secret(hit["path"]):
-                continue
-            for span in hit["spans"][:_LINES_SHOWN]:
-                where = "definition of" if span["role"] == "definition" else "in"
-                label = f"  <{where} {span['symbol']}>" if span.get("symbol") else ""
-                lines.append(f"{hit['path']}:{span['start']}: {clip(span['text'].strip())}{label}")
-            if (more := len(hit["spans"]) - _LINES_SHOWN) > 0:
-                lines.append(f"({more} more in {hit['path']})")
-        remarks = ["More files match: narrow the query or the path."] if found.get("cursor") else []
-        remarks += [] if found["complete"] else ["The search was not complete, so there may be more."]
+    async def _call(self, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
+        reply = await self._services.call_tool(tool, arguments)
+        if reply.is_error:
+            raise BadInput(reply.text.removeprefix("Error: "))
+        return reply
+
+    async def _find(self, tool: str, arguments: Mapping[str, Any], max_tokens: int) -> Result:
+        """Hits come as JSON, so that those in secret files can be left out. Later pages make up for them."""
+        asked = {**arguments, "format": "json", "limit": _FILES_SHOWN, "max_tokens": 3 * max_tokens}
+        lines, complete = [], True
+        for _ in range(_MOST_PAGES):
+            page = json.loads((await self._call(tool, asked)).text)
+            ours = [hit for hit in page["hits"] if hit["repo"] == self._files.repo.name]
+            shown = [hit for hit in ours if await self._may_show(hit["path"])]
+            lines += [line for hit in shown for line in _lines_of(hit)]
+            complete, asked["cursor"] = complete and page["complete"], page.get("cursor")
+            if not asked["cursor"] or len(shown) == len(page["hits"]):
+                break
+        remarks = ["More files match: narrow the query or the path."] if asked["cursor"] else []
+        remarks += [] if complete else ["The search was not complete, so there may be more."]
         return Result("\n".join([*(lines or ["No hits."]), *remarks]), empty=not lines)
+
+    async def _may_show(self, path: str) -> bool:
+        return await to_thread.run_sync(_is_harmless, self._files.repo.root, path)
+
+
+def _is_harmless(root: Path, path: str) -> bool:
+    """Judged by the whole file as it is now. One that cannot be judged is not harmless."""
+    file = root.resolve() / path
+    try:
+        if looks_secret(path) or file.resolve() != file or not file.is_file() or file.stat().st_size > _LARGEST_FILE:
+            return False
+        return not looks_secret(path, decode(file.read_bytes()))
+    except (OSError, ValueError, RuntimeError):
+        return False
+
+
+def _lines_of(hit: Mapping[str, Any]) -> Iterator[str]:
+    for span in hit["spans"][:_LINES_SHOWN]:
+        where = "definition of" if span["role"] == "definition" else "in"
+        label = f"  <{where} {span['symbol']}>" if span.get("symbol") else ""
+        yield f"{hit['path']}:{span['start']}: {clip(span['text'].strip())}{label}"
+    if (more := len(hit["spans"]) - _LINES_SHOWN) > 0:
+        yield f"({more} more in {hit['path']})"
 
 
 def _arguments(call: ToolCall) -> dict[str, str]:
