@@ -1,5 +1,8 @@
 """A repository whose configuration names a program wherever it can, and a way to see that nothing was written."""
 
+import os
+import shutil
+
 from tests.support.trees import git, write_tree
 
 _PROGRAM_KEYS = (
@@ -27,3 +30,18 @@ def set_traps(root):
 def state_of(folder):
     """Changes whenever anything below `folder` is written."""
     return {path: (path.lstat().st_mtime_ns, path.lstat().st_size) for path in (folder, *folder.rglob("*"))}
+
+
+def _change_unseen(file):
+    before = file.stat()
+    file.write_bytes(file.read_bytes().swapcase())
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+DAMAGE = {
+    "file deleted": lambda file: file.unlink(),
+    "folder deleted": lambda file: shutil.rmtree(file.parent),
+    "changed with its size and time kept": _change_unseen,
+    "file added": lambda file: shutil.copy(file, file.with_name("stray.py")),
+}
+"""What may happen to a file in the cache."""

@@ -3,13 +3,14 @@
 import os
 import subprocess
 import time
+from pathlib import Path
 
 import anyio
 import pytest
 
 from grepmux.repos.copies import Copies
 from grepmux.repos.git import export
-from tests.git.traps import set_traps, state_of
+from tests.git.traps import DAMAGE, set_traps, state_of
 from tests.support.trees import git, git_repo, write_tree
 
 BACKENDS = {"ripgrep": {}}
@@ -143,6 +144,29 @@ async def test_a_cache_that_cannot_be_written_costs_a_warning(connect, shop, tmp
     assert "word = 'one'" in reply.text and "cache folder cannot be written" in reply.text
 
 
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+async def test_a_damaged_copy_is_noticed_by_a_running_gateway_and_a_new_one(connect, shop, damage):
+    def spoil():
+        damage(next(Path(os.environ["GREPMUX_CACHE_DIR"]).glob("copies-1/*/files/lib/b.py")))
+
+    async with connect(shop, backends=BACKENDS) as gateway:
+        whole = await found(gateway, "shop@v1")
+        assert len(whole) == 2
+        spoil()
+        assert await found(gateway, "shop@v1") == whole
+    spoil()
+    async with connect(shop, backends=BACKENDS) as gateway:
+        assert await found(gateway, "shop@v1") == whole
+
+
+async def test_a_damaged_copy_of_a_package_is_made_again(connect, shop):
+    write_tree(shop, {".venv/lib/python3.11/site-packages/single.py": "word = 'package'\n"})
+    async with connect(shop, backends=BACKENDS) as gateway:
+        whole = await found(gateway, "dep:single")
+        next(Path(os.environ["GREPMUX_CACHE_DIR"]).glob("copies-1/*/files/single.py")).write_text("")
+        assert await found(gateway, "dep:single") == whole == {("dep:single", "single.py"): "word = 'package'"}
+
+
 async def fill(folder):
     await anyio.sleep(0.01)
     write_tree(folder, {"a": "text"})
@@ -175,12 +199,12 @@ async def test_a_cancelled_or_damaged_copy_is_made_again(tmp_path):
 async def test_prune_takes_only_old_copies_of_its_own(tmp_path):
     copies = Copies(tmp_path)
     old, fresh = [(await copies.make(name, name, fill)).folder.parent for name in ("old", "fresh")]
-    foreign = write_tree(old.parent / "notes", {"mine": "keep"})
-    for folder in (old, foreign):
+    foreign = [write_tree(old.parent / name, {"mine": "keep"}) for name in ("notes", "0" * 32, "partial-mine")]
+    for folder in (old, *foreign):
         os.utime(folder, (time.time() - 8 * 86400,) * 2)
     assert [(pruned.what, pruned.reason) for pruned in await copies.prune(execute=False)] == [
         ("copy of old", "unused for 8 days")
     ]
     assert old.exists()
     await copies.prune(execute=True)
-    assert set(old.parent.iterdir()) == {fresh, foreign}
+    assert set(old.parent.iterdir()) == {fresh, *foreign}
