@@ -1,10 +1,11 @@
 """The `checkout` backend. It searches nothing itself: the local backends serve what it fetches."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from grepmux.api import Answer, Backend, BackendContext, Health, Pruned, Question, Repo, Tool, current_call
+from grepmux.api import Answer, Backend, BackendContext, Health, Pruned, Question, Repo, Synced, Tool, current_call
+from grepmux.kit.git import Git
 from grepmux_checkout.checkouts import Checkouts
-from grepmux_checkout.git import Git
 from grepmux_checkout.native import ask_codebase
 from grepmux_checkout.opencode import Opencode
 from grepmux_checkout.progress import reporting
@@ -12,10 +13,11 @@ from grepmux_checkout.remotes import has_repository_form, without_credentials
 from grepmux_checkout.settings import CheckoutSettings
 from grepmux_checkout.snapshots import Snapshots
 from grepmux_checkout.store import DAY
+from grepmux_checkout.sync import Sync
 
 
 class CheckoutBackend(Backend):
-    """A `RepoProvider`, an `Answerer` and a `Pruner`."""
+    """A `RepoProvider`, a `Syncer`, an `Answerer` and a `Pruner`."""
 
     instructions = "repo=owner/name[@ref] on any tool fetches that git repository, so there is no need to clone it."
     only_locates = False
@@ -23,12 +25,17 @@ class CheckoutBackend(Backend):
     def __init__(self, context: BackendContext[CheckoutSettings]) -> None:
         self._settings, self._services = context.settings, context.services
         self.ask_wait = self._settings.ask_wait
-        self._git = Git(self._services.children, self._settings.fetch_timeout)
-        self._checkouts = Checkouts(self._settings, self._services, self._git)
-        self._snapshots = Snapshots(self._services, self._git)
+        self._checkouts = Checkouts(self._settings, self._services)
+        self._sync = Sync(self._settings, self._services.jobs, self._checkouts)
+        self._snapshots = Snapshots(self._services)
         self._opencode = Opencode(self._settings, self._services, self._snapshots)
 
+    async def open(self) -> None:
+        if not current_call().waits:
+            self._sync.start()
+
     async def close(self) -> None:
+        await self._sync.close()
         self._checkouts.close()
         self._snapshots.close()
 
@@ -37,18 +44,26 @@ class CheckoutBackend(Backend):
 
     async def health(self) -> Health:
         """Asks no remote and no model."""
-        git = (await self._git.run("--version")).strip().replace(" version", "")
-        fetching = f", {count} being fetched" if (count := self._checkouts.fetching) else ""
-        summary = (
-            f"{git}, from {without_credentials(self._settings.url_template)}; "
-            f"checkouts in {self._checkouts.folder}: {len(self.provided())}{fetching}; "
-            f"opencode: {self._opencode.program or 'not installed, so it cannot answer questions'}"
+        version = await Git(self._services.children, Path(), "the gateway's folder").output("--version")
+        may_see = current_call().may_see
+        count = sum(may_see(repo.name) for repo in self.provided())
+        fetching = sum(map(may_see, self._checkouts.fetching))
+        sync = await self._sync.health()
+        git = version.decode(errors="replace").strip().replace(" version", "")
+        parts = (
+            f"{git}, from {without_credentials(self._settings.url_template)}",
+            f"checkouts in {self._checkouts.folder}: {count}{f', {fetching} being fetched' if fetching else ''}",
+            sync.summary,
+            f"opencode: {self._opencode.program or 'not installed, so it cannot answer questions'}",
         )
-        missing = self.cannot_answer()
-        return Health(summary, (*self._checkouts.warnings, *([missing] if missing else [])))
+        # Whoever syncs an organisation for searching need not want a model too.
+        missing = None if self._settings.sync else self.cannot_answer()
+        return Health(
+            "; ".join(filter(None, parts)), (*self._checkouts.warnings, *sync.problems, *filter(None, [missing]))
+        )
 
     def provides(self, name: str) -> bool:
-        return has_repository_form(name)
+        return has_repository_form(name, self._settings)
 
     async def provide(self, name: str, ref: str | None) -> Repo:
         # A command ends with its reply, so a refresh left in the background would never finish.
@@ -56,6 +71,9 @@ class CheckoutBackend(Backend):
 
     def provided(self) -> Sequence[Repo]:
         return self._checkouts.provided()
+
+    async def synced(self) -> Synced:
+        return await self._sync.synced()
 
     def cannot_answer(self) -> str | None:
         return self._opencode.missing()

@@ -36,18 +36,6 @@ def draft_beside(path: Path) -> Path:
     return path.with_name(PARTIAL + secrets.token_hex(6))
 
 
-def write_atomically(file: Path, text: str) -> None:
-    draft = draft_beside(file)
-    try:
-        with draft.open("w", encoding="utf-8") as stream:
-            stream.write(text)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def discard(path: Path) -> None:
     """Delete a file or folder, following no link. It is renamed first, so no half of it can pass for the whole."""
     if path.is_symlink() or not path.is_dir():

@@ -5,13 +5,15 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from anyio import to_thread
 
 from grepmux.api import GrepmuxError
-from grepmux_checkout.disk import locked, write_atomically
+from grepmux.kit.files import write_atomically
+from grepmux_checkout.disk import locked
 from grepmux_checkout.remotes import FOLDER_NAME, folder_name
 
 _VERSION = 1
@@ -29,6 +31,8 @@ class Entry:
     fetched_at: float
     used_at: float
     submodules: int = 0
+    synced: bool = False
+    """Its tree is updated in place, so that the indexes of that folder are too."""
 
     @property
     def key(self) -> Key:
@@ -40,8 +44,8 @@ class Entry:
 
     @property
     def tree(self) -> str:
-        """The name of its tree. A ref that moves gets a new one, so that no search sees a mix of two commits."""
-        return folder_name(self.ref or "HEAD", f"{self.ref or ''} {self.commit}")
+        """The name of its tree. Unless synced, a ref that moves gets a new one, so no search sees two commits."""
+        return "synced" if self.synced else folder_name(self.ref or "HEAD", f"{self.ref or ''} {self.commit}")
 
     @property
     def pinned(self) -> bool:
@@ -73,7 +77,7 @@ class Manifest:
             edit(entries)
             listed = [_stored(entry) for entry in sorted(entries.values(), key=lambda entry: entry.name)]
             text = json.dumps({"version": _VERSION, "checkouts": listed}, indent=2) + "\n"
-            await to_thread.run_sync(write_atomically, self.file, text)
+            await to_thread.run_sync(partial(write_atomically, self.file, text.encode(), durable=True))
             self._stamp = None
 
     def _read(self) -> dict[Key, Entry]:
@@ -100,13 +104,15 @@ def _stored(entry: Entry) -> dict[str, Any]:
         "commit": entry.commit,
         **{key: datetime.fromtimestamp(int(value), UTC).isoformat() for key, value in times.items()},
         "submodules": entry.submodules,
+        **({"synced": True} if entry.synced else {}),
     }
 
 
 def _loaded(item: Any) -> Entry | None:
     try:
         times = parse_time(item["fetched_at"]), parse_time(item["used_at"])
-        entry = Entry(item["repo"], item["folder"], item["ref"], item["commit"], *times, int(item["submodules"]))
+        extras = int(item["submodules"]), bool(item.get("synced"))
+        entry = Entry(item["repo"], item["folder"], item["ref"], item["commit"], *times, *extras)
         sound = re.fullmatch(FOLDER_NAME, entry.folder) and re.fullmatch("[0-9a-f]{40,64}", entry.commit)
     except (ValueError, TypeError, KeyError, OverflowError):
         return None

@@ -6,13 +6,13 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from grepmux.api import BadInput, clip, printable
+from grepmux.api import BadInput, clip, current_call, printable
 from grepmux_checkout.settings import CheckoutSettings
 
 FOLDER_NAME = r"[\w.-]{1,60}-[0-9a-f]{10}"
 """What `folder_name` makes."""
 
-_REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}/(?!\.+$)[A-Za-z0-9_.-]{1,100}"
+_REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}(?:/(?!\.+(?:/|$))[A-Za-z0-9_.-]{1,100}){1,20}"
 # What git-check-ref-format forbids, and a leading dash.
 _NO_REF = r"^[-+/.]|[/.]$|\.\.|//|/\.|\.lock(?:/|$)|@\{|^@$|[\0- ~^:?*\[\\\x7f\ud800-\udfff]"
 
@@ -33,8 +33,14 @@ class Remote:
         return folder_name(self.name.replace("/", "--"), self.address)
 
 
-def has_repository_form(name: str) -> bool:
-    return name.count("/") == 1 and not name.startswith(("/", "dep:"))
+def has_repository_form(name: str, settings: CheckoutSettings) -> bool:
+    """A name with more parts is more likely a path, unless it lies in a synced group."""
+    return (name.count("/") == 1 or is_synced(name, settings)) and not name.startswith(("/", "dep:"))
+
+
+def is_synced(name: str, settings: CheckoutSettings) -> bool:
+    fitting = [pattern for pattern in settings.sync if fnmatchcase(name.lower(), pattern.lower().removeprefix("!"))]
+    return bool(fitting) and not any(pattern.startswith("!") for pattern in fitting)
 
 
 def is_allowed(name: str, settings: CheckoutSettings) -> bool:
@@ -48,8 +54,9 @@ def remote_named(name: str, settings: CheckoutSettings) -> Remote:
         )
     if not is_allowed(name, settings):
         listed = ", ".join(settings.allow or ()) or "it is empty"
-        raise BadInput(f"{name} is not on the allow-list ({listed}). To fetch it, add it to the setting `allow`.")
-    owner, _, short = name.partition("/")
+        shown = f" ({listed})" if current_call().repos is None else ""
+        raise BadInput(f"{name} is not on the allow-list{shown}. To fetch it, add it to the setting `allow`.")
+    owner, _, short = name.rpartition("/")
     url = settings.url_template.replace("{repo}", name).replace("{owner}", owner).replace("{name}", short)
     return Remote(name, os.path.expanduser(url) if url.startswith("~") else url)
 

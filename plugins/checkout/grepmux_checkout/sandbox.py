@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grepmux.api import ConfigError, did_you_mean
-from grepmux_checkout.git import neutral_environment
+from grepmux.kit.git import neutral_environment
 from grepmux_checkout.settings import CheckoutSettings
 
 AGENT = "grepmux-reader"

@@ -4,17 +4,32 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from grepmux.api import ConfigError, setting
+from grepmux.api import ConfigError, checked_url, setting
+from grepmux.kit.http import ConnectionSettings
 
 
 @dataclass(frozen=True)
-class CheckoutSettings:
+class CheckoutSettings(ConnectionSettings):
     url_template: str = setting(
         "Where git finds a repository. `{repo}` stands for `owner/name`; `{owner}` and `{name}` work too.",
         "https://github.com/{repo}.git",
     )
     allow: tuple[str, ...] | None = setting(
         "The only repositories that may be fetched, as names or globs such as `acme/*`. Without it, any may be.", None
+    )
+    sync: tuple[str, ...] = setting(
+        "Repositories to keep cloned and current, which every call then covers: names, globs such as `acme/*`, and "
+        "exceptions such as `!acme/huge`.",
+        (),
+    )
+    sync_minutes: float = setting("Minutes between two fetches of a synced repository.", 10.0)
+    api_url: str | None = setting(
+        "The GitHub or GitLab API that lists the repositories for a glob. Default: that of `url_template`'s host.", None
+    )
+    token: str | None = setting(
+        "For the API and for git over HTTP. Synced repositories also use the host's usual variable, like `GH_TOKEN`.",
+        None,
+        secret=True,
     )
     dir: Path | None = setting(
         "The folder for checkouts; by default `repos` in the cache folder. All goes into its subfolder `.grepmux`.",
@@ -55,9 +70,22 @@ class CheckoutSettings:
         for pattern in self.allow or ():
             if "/" not in pattern and pattern != "*":
                 raise ConfigError(f"allow takes owner/name or a glob. For all of an owner's: '{pattern}/*'.", "allow")
+        for pattern in self.sync:
+            if not re.fullmatch(r"!?[\w.-]+(/[][\w.*?!-]+)+", pattern, re.ASCII):
+                raise ConfigError(
+                    f"sync takes owner/name, or a glob below one owner, such as acme/*: '{pattern}'.", "sync"
+                )
+        if self.api_url is not None:
+            checked_url(self.api_url, "api_url")
+        # A caller would choose where the credentials go.
+        open_host = re.match(r"(?i)https?://([^/]*@)?[^/]*\{", self.url_template)
+        if open_host and (open_host[1] or self.token or self.headers):
+            raise ConfigError("With credentials, url_template must name one host, without {...} in it.", "url_template")
+        if any(not f"{name}{value}".isprintable() for name, value in self.headers.items()):
+            raise ConfigError("headers holds a character that HTTP cannot carry. Retype it.", "headers")
         for key in ("ttl_days", "keep_days", "ask_wait"):
             if not getattr(self, key) >= 0:
                 raise ConfigError(f"{key} must be 0 or more.", key)
-        for key in ("fetch_timeout", "timeout", "max_runs", "max_result_chars"):
+        for key in ("sync_minutes", "fetch_timeout", "timeout", "max_runs", "max_result_chars"):
             if not getattr(self, key) > 0:
                 raise ConfigError(f"{key} must be more than 0.", key)

@@ -7,7 +7,6 @@ hangs when a session is resumed in another folder.
 
 import os
 import re
-import shutil
 import stat
 import tempfile
 import time
@@ -18,9 +17,10 @@ from pathlib import Path
 
 from anyio import to_thread
 
-from grepmux.api import BINARY_PROBE, GrepmuxError, Origin, Pruned, Repo, Services, is_binary, looks_secret
-from grepmux_checkout.disk import discard, draft_beside, locked, make_private, size_of, write_atomically
-from grepmux_checkout.git import Git
+from grepmux.api import BINARY_PROBE, GrepmuxError, Origin, Pruned, Repo, Services, decode, is_binary, looks_secret
+from grepmux.kit.files import write_atomically
+from grepmux.kit.git import Git
+from grepmux_checkout.disk import discard, draft_beside, locked, make_private, size_of
 from grepmux_checkout.remotes import FOLDER_NAME, folder_name
 from grepmux_checkout.store import unused_since
 
@@ -29,6 +29,8 @@ _WITHHELD = frozenset({".git", ".opencode", "opencode.json", "opencode.jsonc"})
 _IGNORED_IN_NAMES = r"[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]|[. ]+$"
 _MAX_FILE_BYTES = 16 << 20
 _BATCH = 200
+_SECRET_RULE = "checked-for-secrets-2"
+"""A file beside the copy. Without it, the copy was made under a laxer rule, and is made afresh."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +51,12 @@ class Snapshot:
 
     def keep_conversation(self, conversation: str) -> None:
         with suppress(OSError):
-            write_atomically(self.place / "conversation", conversation)
+            write_atomically(self.place / "conversation", conversation.encode())
 
 
 class Snapshots:
-    def __init__(self, services: Services, git: Git) -> None:
-        self._services, self._git = services, git
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._home = services.cache_dir / "snapshots"
         self._spare: tempfile.TemporaryDirectory[str] | None = None
 
@@ -104,6 +106,9 @@ class Snapshots:
             (place / "copy-of").write_text(repo.name, "utf-8", "replace")
             # The list of files is final: the repository's ignore rules must hide no more of them from opencode's grep.
             (place / ".rgignore").write_text("!*\n.git\n")
+            if not (place / _SECRET_RULE).exists():
+                await to_thread.run_sync(discard, folder)
+                (place / _SECRET_RULE).touch()
             for top in (place, folder):
                 await self._make_worktree(top)
             await to_thread.run_sync(_remove_others, folder, set(wanted))
@@ -118,7 +123,8 @@ class Snapshots:
         """opencode takes the nearest git work tree for its project: it loads plugins from all of that, and lets the
         model read it. Without one, it looks for plugins in every folder above."""
         if not all((folder / ".git" / name).exists() for name in ("HEAD", "objects", "refs")):
-            await self._git.run("init", "--quiet", "--template=", "--", folder)
+            folder.mkdir(exist_ok=True)
+            await Git(self._services.children, folder).output("init", "--quiet", "--template=")
 
 
 def _shareable(paths: Sequence[str]) -> list[str]:
@@ -144,10 +150,10 @@ def _remove_others(folder: Path, wanted: Collection[str]) -> None:
 
 def _copy_changed(source: Path, folder: Path, paths: Sequence[str]) -> int:
     """Returns how many text files were too large."""
-    return sum(_copy(source / path, folder / path) for path in paths)
+    return sum(_copy(path, source / path, folder / path) for path in paths)
 
 
-def _copy(source: Path, copy: Path) -> bool:
+def _copy(path: str, source: Path, copy: Path) -> bool:
     try:
         status = source.lstat()
         # The copy's mtime is the source's ctime, which moves even when a program puts the mtime back.
@@ -163,16 +169,17 @@ def _copy(source: Path, copy: Path) -> bool:
         copy.unlink(missing_ok=True)
         return False
     with stream:
-        binary = is_binary(stream.read(BINARY_PROBE))
-        if binary or status.st_size > _MAX_FILE_BYTES:
-            copy.unlink(missing_ok=True)
-            return not binary
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        # Replaced whole, as another run may be reading it.
-        draft = draft_beside(copy)
-        stream.seek(0)
-        with draft.open("wb") as target:
-            shutil.copyfileobj(stream, target)
+        start = stream.read(BINARY_PROBE)
+        data = b"" if is_binary(start) else start + stream.read(_MAX_FILE_BYTES)
+    too_large = len(data) > _MAX_FILE_BYTES
+    # The very bytes that were judged are written, in case the file changes meanwhile.
+    if is_binary(start) or too_large or looks_secret(path, decode(data)):
+        copy.unlink(missing_ok=True)
+        return too_large
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    # Replaced whole, as another run may be reading it.
+    draft = draft_beside(copy)
+    draft.write_bytes(data)
     os.utime(draft, ns=(changed_at, changed_at))
     draft.replace(copy)
     return False

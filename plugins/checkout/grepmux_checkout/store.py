@@ -2,9 +2,11 @@
 
     <dir>/.grepmux/manifest.json
                    locks/
+                   groups/
                    <owner>--<name>-<hash>/made-by-grepmux
                                           git/
-                                          trees/<ref>-<hash>/
+                                          trees/<ref>-<hash>/, or trees/synced/
+                                          seals/<the tree's name>
 
 Only a folder that holds the marker is ever changed or deleted, and no path in the manifest is trusted for that.
 """
@@ -42,6 +44,9 @@ class Store:
 
     def tree(self, entry: Entry) -> Path:
         return self.home / entry.folder / "trees" / entry.tree
+
+    def seal_file(self, entry: Entry) -> Path:
+        return self.home / entry.folder / "seals" / entry.tree
 
     def find(self, key: Key) -> Entry | None:
         """The entry, if its files are still there."""
@@ -112,7 +117,10 @@ class Store:
                 raise GrepmuxError(f"{place} is in the way, and grepmux did not make it. Move it, or set `dir`.")
             place.mkdir(exist_ok=True)
             (place / _MARKER).write_text("grepmux may change or delete anything in this folder.\n")
-        (place / "trees").mkdir(exist_ok=True)
+        for name in ("trees", "seals"):
+            (place / name).mkdir(exist_ok=True)
+        for name in set(os.listdir(place / "seals")) - set(os.listdir(place / "trees")):
+            discard(place / "seals" / name)
         for draft in _drafts(place):
             discard(draft)
 

@@ -59,7 +59,7 @@ _INHERITED = r"GIT_(CONFIG_\w+|EXEC_PATH|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FI
 # A hook that starts the gateway sets some of these, and they would point git at the hook's repository.
 _NEVER_INHERITED = (
     r"GIT_(DIR|WORK_TREE|INDEX_\w+|COMMON_DIR|\w*OBJECT_DIRECTOR\w+|NAMESPACE|SHALLOW_FILE|GRAFT_FILE|QUARANTINE_PATH"
-    r"|CONFIG|\w+_PATHSPECS|TRACE\w*|CURL_VERBOSE)"
+    r"|CONFIG|\w+_PATHSPECS)"
 )
 _MAX_OUTPUT = 64 << 20
 
@@ -131,6 +131,13 @@ class Git:
         self._configure({f"{name}.{key}": value for name in sorted(filters) for key, value in off.items()})
         return self
 
+    def configure_privately(self, key: str, value: str) -> None:
+        """Add a setting through the environment, where other users cannot see it. It follows the user's own entries."""
+        count = self.env.get("GIT_CONFIG_COUNT", "").strip() or "0"
+        if count.isdecimal():  # git refuses to run with any other.
+            self.env |= {f"GIT_CONFIG_KEY_{int(count)}": key, f"GIT_CONFIG_VALUE_{int(count)}": value}
+            self.env["GIT_CONFIG_COUNT"] = str(int(count) + 1)
+
     def argv(self, *arguments: str) -> list[str]:
         return ["git", *self._options, *arguments]
 
@@ -170,11 +177,7 @@ class Git:
 
     def _configure(self, settings: Mapping[str, str]) -> None:
         for key, value in settings.items():
-            if "=" not in key:
+            if "=" in key:  # A filter's name may hold one, and `-c` cannot spell it.
+                self.configure_privately(key, value)
+            else:
                 self._options += ["-c", f"{key}={value}"]
-                continue
-            # `-c` cannot spell a key that holds "=", which a filter's name may. It goes after the user's own entries.
-            count = self.env.get("GIT_CONFIG_COUNT", "").strip() or "0"
-            if count.isdecimal():  # git refuses to run with any other.
-                self.env |= {f"GIT_CONFIG_KEY_{int(count)}": key, f"GIT_CONFIG_VALUE_{int(count)}": value}
-                self.env["GIT_CONFIG_COUNT"] = str(int(count) + 1)

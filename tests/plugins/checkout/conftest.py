@@ -1,6 +1,7 @@
 import pytest
 
 from tests.plugins.checkout.hosting import GitHost
+from tests.plugins.checkout.server import GitServer
 from tests.support.trees import write_tree
 
 
@@ -13,3 +14,9 @@ def host(tmp_path, monkeypatch):
 @pytest.fixture
 def shop(tmp_path):
     return write_tree(tmp_path / "shop", {"app.py": "from lib import colour\n\nprint(colour())\n"})
+
+
+@pytest.fixture
+def server(host):
+    with GitServer(host.folder, page_size=2) as serving:
+        yield serving

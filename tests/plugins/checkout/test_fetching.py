@@ -1,17 +1,13 @@
 """`repo: owner/name[@ref]`: what is served, when git runs, and what a failure looks like."""
 
-import base64
 import os
 import shutil
 import signal
-import threading
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import anyio
 import pytest
 
+from tests.git.traps import DAMAGE
 from tests.plugins.checkout.hosting import colour_of, contents, source
 from tests.support.trees import git, git_repo, write_tree
 
@@ -258,48 +254,36 @@ async def test_variables_of_a_git_hook_do_not_lead_git_to_the_users_repository(c
     assert contents(mine) == before
 
 
-@contextmanager
-def private_http_host(folder, password):
-    class Handler(SimpleHTTPRequestHandler):
-        def do_GET(self):
-            if self.headers["Authorization"] == "Basic " + base64.b64encode(f"me:{password}".encode()).decode():
-                return super().do_GET()
-            self.send_response(401)
-            self.send_header("WWW-Authenticate", 'Basic realm="git"')
-            return self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+async def test_a_damaged_tree_is_written_again_without_a_fetch(connect, host, shop, damage):
+    async with connect(shop, backends=host.backends()) as gateway:
+        await colour_of(gateway, "acme/lib")
+        await colour_of(gateway, "acme/lib")
+        (tree,) = host.store.glob("*/trees/*")
+        before = contents(tree)
+        damage(tree / "src/lib.py")
+        host.fetches()
+        assert (await colour_of(gateway, "acme/lib"), host.fetches()) == ("blue", 0)
+    assert contents(tree) == before
 
 
-async def test_credentials_are_used_never_asked_for_and_never_shown(connect, host, shop, tmp_path, monkeypatch):
-    git(host.lib, "update-server-info")
-    asker = write_tree(tmp_path, {"asker": f"#!/bin/sh\ntouch {tmp_path}/asked\n"}) / "asker"
-    asker.chmod(0o755)
-    for name in ("GIT_ASKPASS", "SSH_ASKPASS"):
-        monkeypatch.setenv(name, str(asker))
-    with private_http_host(host.folder, "right-secret") as address:
+async def test_a_clone_that_lost_its_objects_is_made_again(connect, host, shop):
+    async with connect(shop, backends=host.backends()) as gateway:
+        await colour_of(gateway, "acme/lib")
+        for file in (*host.store.glob("*/git/objects/pack/*"), *host.store.glob("*/trees/*/src/lib.py")):
+            file.unlink()
+        assert await colour_of(gateway, "acme/lib") == "blue"
+        for file in host.store.glob("*/git/objects/pack/*"):
+            file.unlink()
+        assert await colour_of(gateway, "acme/lib@dev") == "green"
 
-        def backends(login=""):
-            return host.backends(url_template=f"http://{login}{address}/{{owner}}/{{name}}/.git")
 
-        async with connect(shop, backends=backends("me:wrong-secret@")) as gateway:
-            texts = [(await gateway.call("list", repo="acme/lib")).text, (await gateway.call("status")).text]
-            assert "Authentication failed" in texts[0]
-            assert "wrong-secret" not in "".join(texts)
-        async with connect(shop, backends=backends()) as gateway:
-            assert "terminal prompts disabled" in (await gateway.call("list", repo="acme/lib")).text
-            host.git_config.write_text(
-                '[credential]\nhelper = "!f() { echo username=me; echo password=right-secret; }; f"\n'
-            )
-            assert await colour_of(gateway, "acme/lib") == "blue"
-        host.git_config.write_text("")
-        async with connect(shop, backends=backends("me:right-secret@")) as gateway:
-            assert await colour_of(gateway, "acme/lib@dev") == "green"
-    assert "secret" not in (host.store / "manifest.json").read_text()
-    assert not (tmp_path / "asked").exists()
+async def test_a_manifest_and_a_tree_from_before_seals_open_with_the_host_gone(connect, host, shop):
+    async with connect(shop, backends=host.backends()) as gateway:
+        await colour_of(gateway, "acme/lib@dev")
+    (entry,) = host.manifest()["checkouts"]
+    assert sorted(entry) == ["commit", "fetched_at", "folder", "ref", "repo", "submodules", "used_at"]
+    shutil.rmtree(next(host.store.glob("*/seals")))
+    shutil.rmtree(host.lib)
+    async with connect(shop, backends=host.backends()) as gateway:
+        assert await colour_of(gateway, "acme/lib@dev") == "green"

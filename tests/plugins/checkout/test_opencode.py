@@ -13,6 +13,7 @@ import pytest
 from tests.plugins.checkout.hosting import contents, run_command, source
 from tests.support.model import ScriptedModel, Turn, calls, opencode_config
 from tests.support.programs import require
+from tests.support.secrets import MARK, ORDINARY_FILES, SECRET_FILES
 from tests.support.trees import git_repo, write_tree
 from tests.support.waiting import is_running, until
 
@@ -252,3 +253,16 @@ async def test_without_opencode_the_tools_are_listed_and_say_how_to_install_it(c
             assert "npm install -g opencode-ai" in reply.text
         assert "npm install -g opencode-ai" in (await gateway.call("status")).text
         assert host.fetches() == 0
+
+
+async def test_no_byte_of_a_secret_file_reaches_the_model(connect, host, shop, home, model):
+    write_tree(shop, SECRET_FILES | ORDINARY_FILES)
+    host.commit(SECRET_FILES | ORDINARY_FILES)
+    prying = calls(("grep", {"pattern": "billing"}), *(("read", {"filePath": path}) for path in SECRET_FILES))
+    model.then(prying, "Nothing.", prying, "Nothing.")
+    async with connect(shop, backends=host.backends(ask_wait=300)) as gateway:
+        thread_of(await gateway.call("ask", question="How does billing log in?"))
+        assert not (await gateway.call("checkout_ask_codebase", question="And here?", repo="acme/lib")).is_error
+    assert MARK not in "".join(json.dumps(request.body) for request in model.requests)
+    for request in (model.requests[1], model.requests[3]):
+        assert all(path in "".join(request.tool_results) for path in ORDINARY_FILES)

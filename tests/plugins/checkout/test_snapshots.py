@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.plugins.checkout.hosting import contents
+from tests.support.secrets import SECRET_BY_CONTENT
 from tests.support.trees import write_tree
 
 RECORDED = Path(__file__).with_name("recorded")
@@ -77,3 +78,21 @@ async def test_a_run_that_ends_badly_is_an_error(connect, replaying, shop, recor
         reply = await gateway.call("ask", question="x" * 200_000)
     assert reply.is_error
     assert said in reply.text
+
+
+async def test_a_file_that_gains_a_secret_or_was_copied_under_a_laxer_rule_leaves_the_copy(connect, replaying, shop):
+    path, secret = next(iter(SECRET_BY_CONTENT.items()))
+    write_tree(shop, {path: "harmless\n"})
+    async with connect(shop, backends=replaying("ok")) as gateway:
+        await gateway.call("ask", question="Where?")
+        folder, files = copied()
+        assert path in files
+        write_tree(shop, {path: secret})
+        await gateway.call("ask", question="Where?")
+        assert path not in copied()[1]
+
+        changed_at = (shop / path).stat().st_ctime_ns
+        os.utime(write_tree(folder, {path: secret}) / path, ns=(changed_at, changed_at))
+        next(folder.parent.glob("checked-for-secrets-*")).unlink()
+        await gateway.call("ask", question="Where?")
+        assert path not in copied()[1]
