@@ -28,7 +28,7 @@ class _Glob:
         self.anywhere = "/" not in text.rstrip("/") and (self._wild or excludes)
         self.bare_name = "/" not in text
         parts = (["**"] if self.anywhere else []) + self._plain.split("/")
-        self._segments = [None if part == "**" else re.compile(translate(part.replace("[^", "[!"))) for part in parts]
+        self._segments = [None if part == "**" else _segment(part) for part in parts]
 
     @property
     def prefix(self) -> str:
@@ -41,7 +41,6 @@ class _Glob:
         return "/".join(fixed)
 
     def matches(self, path: str) -> bool:
-        # Tried as plain text first: `app/[id]` is a folder in many web projects.
         if path.startswith(self._plain) and path[len(self._plain) : len(self._plain) + 1] in ("", "/"):
             return True
         if not self._wild and not self.anywhere:
@@ -118,6 +117,12 @@ class PathFilter:
         return tuple(sorted({glob.prefix for glob in included}))
 
 
+def _segment(part: str) -> re.Pattern[str]:
+    """Brackets match as a class and as themselves: `app/[id]` is a folder in many web projects."""
+    as_class, as_text = translate(part.replace("[^", "[!")), translate(part.replace("[", "[[]"))
+    return re.compile(as_class if as_class == as_text else f"{as_class}|{as_text}")
+
+
 def _split_outside_braces(text: str) -> list[str]:
     pieces, start, depth = [], 0, 0
     for position, char in enumerate(text):
@@ -136,7 +141,8 @@ def _expand_braces(pattern: str) -> list[str]:
     while pending:
         text = pending.pop()
         if group := re.search(r"\{([^{},]*,[^{}]*)\}", text):
-            pending += [text[: group.start()] + choice + text[group.end() :] for choice in group[1].split(",")[::-1]]
+            before, after = text[: group.start()], text[group.end() :]
+            pending += [before + choice.strip() + after for choice in group[1].split(",")[::-1]]
         else:
             done.append(text)
         if len(pending) + len(done) > 4 * _MAX_PATTERNS:

@@ -12,6 +12,10 @@ MAX_SIZE = 50_000
 _MAX_DEPTH = 60
 
 
+class TooLarge(BadInput):
+    """A valid regex that would take too much memory to compile."""
+
+
 @dataclass(frozen=True, slots=True)
 class Char:
     char: str
@@ -113,7 +117,7 @@ def parse(pattern: str) -> Node:
         raise invalid("unclosed group")
     tree = groups[0].closed()
     if expanded_size(tree) > max(MAX_SIZE, len(pattern)):
-        raise BadInput(
+        raise TooLarge(
             f"The regex is too large: written out, its repeats pass the limit of {MAX_SIZE:,} characters. "
             "Use + or * in place of the large counts."
         )

@@ -3,43 +3,50 @@
 import codecs
 import re
 
+from grepmux.api.files import language_of
+
 LINE_WIDTH = 200
 """How many characters of a long line a reply shows."""
 
-BINARY_PROBE = 64 * 1024
-"""ripgrep's first buffer: a NUL within it makes it skip the whole file."""
+BINARY_PROBE = 8000
+"""How many bytes at a file's start tell whether it is binary. git looks at as many."""
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_LEGACY = ["cp949", "cp932", "euc_jp", "gb18030", "big5", "cp1251", "koi8_r", "cp1253", "cp1252"]
+WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+"""The marks of UTF-16 and UTF-32. That of UTF-32 LE starts like that of UTF-16 LE."""
+
+# Below this, chardet has only a few accents to go by, and those are most often Western.
+_LEAST_CONFIDENCE = 0.06
+_CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
 
 
-def is_binary(data: bytes) -> bool:
-    """Whether a file that starts with `data` is no text. UTF-16 with a BOM is text."""
-    return not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in data[:BINARY_PROBE]
+def is_binary(data: bytes, path: str = "") -> bool:
+    """Whether the file `path`, which starts with `data`, is no text.
+
+    A binary file has a NUL near its start and other control bytes around it. A stray NUL leaves a file text, and a
+    file with the name of source code may have more of them. UTF-16 and UTF-32 with a BOM are text.
+    """
+    head = data[:BINARY_PROBE]
+    if b"\0" not in head or head.startswith(WIDE_BOMS):
+        return False
+    controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
+    return controls > (8 + len(head) // 50 if language_of(path) else len(head) // 200)
 
 
 def encoding_of(data: bytes) -> str:
-    """The codec of a file: by its BOM, as UTF-8, by its `coding:` comment, else a guess among the legacy ones."""
-    for bom, name in _BOMS:
-        if data.startswith(bom):
-            return name
-    if _decodes(data, "utf-8"):
-        return "utf-8"
-    if declared := re.search(rb"coding[:=][ \t]*[\"']?([-\w.]+)", data[:200]):
-        name = declared[1].decode()
-        if _decodes(data, name) and b"a\n".decode(name, "replace") == "a\n":
-            return name
-    return _guess_legacy(data)
+    """The codec of a file: UTF-8, even with a few damaged bytes, or else the one that chardet names."""
+    text = data.decode(errors="replace")
+    if 3 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore")) and not data.startswith(WIDE_BOMS):
+        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    import chardet
+
+    # Code is mostly ASCII, which would drown the lines that tell. The first two may declare the encoding.
+    telling = (line for number, line in enumerate(data.splitlines()) if number < 2 or not line.isascii())
+    found = chardet.detect(data if data.startswith(WIDE_BOMS) else b"\n".join(telling).replace(b"\0", b""))
+    return found["encoding"] if found["encoding"] and found["confidence"] >= _LEAST_CONFIDENCE else "cp1252"
 
 
 def decode(data: bytes) -> str:
-    """A file's text, without its BOM. Never fails, and never moves a line break."""
+    """A file's text, without its BOM. Never fails."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -81,31 +88,3 @@ def _unescape(found: re.Match[str]) -> str:
 
 def _escape(found: re.Match[str]) -> str:
     return "\\n" if found[0] == "\n" else f"\\x{ord(found[0]) & 0xFF:02x}"
-
-
-def _decodes(data: bytes, codec: str) -> bool:
-    try:
-        data.decode(codec)
-    except (UnicodeError, LookupError):
-        return False
-    return True
-
-
-def _guess_legacy(data: bytes) -> str:
-    sample = b"\n".join(line[:2000] for line in data[: 1 << 22].split(b"\n") if not line.isascii())[: 1 << 16]
-    as_utf8 = sample.decode("utf-8", "replace")
-    damaged = as_utf8.count("\ufffd")
-    if len(re.findall("[^\0-\x7f\ufffd]", as_utf8)) >= 2 * damaged:
-        return "utf-8"
-    # Statistical detectors fail on a few characters, so the two clear cases come first:
-    # accents stand alone among ASCII letters, and Korean decodes to nothing but Hangul.
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    western = "cp1252" if _decodes(data, "cp1252") else "latin-1"
-    if sum(map(len, runs)) < 1.5 * len(runs):
-        return western
-    if _decodes(data, "euc_kr") and not re.search("[\u3040-\u9fff\uf900-\ufaff]", sample.decode("euc_kr", "replace")):
-        return "cp949"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(sample, cp_isolation=_LEGACY).best()
-    return best.encoding if best else western

@@ -1,6 +1,7 @@
 """Facts that every search needs from git, read from its files: starting git would cost more than the search."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,11 +24,19 @@ def head_commit(folder: Path) -> str | None:
     head = _read(git_dir / "HEAD")
     if not head.startswith("ref: "):
         return head or None
-    ref, common = head.removeprefix("ref: "), _common_dir(git_dir)
+    ref, common = head.removeprefix("ref: "), common_dir(git_dir)
     if loose := _read(common / ref):
         return loose
     before, found, _ = (_read(common / "packed-refs") + "\n").partition(f" {ref}\n")
     return before.rpartition("\n")[2] if found else None
+
+
+def remote_urls(folder: Path) -> list[str]:
+    """The address of each remote, if `folder` is the top of a working tree."""
+    if not os.path.lexists(folder / ".git") or (git_dir := git_dir_of(folder)) is None:
+        return []
+    sections = re.findall(r'(?ims)^\s*\[remote\s+"[^\n]*?"\](.*?)(?=^\s*\[|\Z)', _read(common_dir(git_dir) / "config"))
+    return [url for section in sections for url in re.findall(r'(?im)^\s*url\s*=\s*"?([^\s";#]+)', section)]
 
 
 def nested_worktrees(folder: Path) -> list[str]:
@@ -36,14 +45,15 @@ def nested_worktrees(folder: Path) -> list[str]:
         return []
     nested = []
     with suppress(OSError):
-        for entry in (_common_dir(git_dir) / "worktrees").iterdir():
+        for entry in (common_dir(git_dir) / "worktrees").iterdir():
             marker = (entry / _read(entry / "gitdir")).resolve()
             if marker.name == ".git" and marker.is_file() and folder in marker.parent.parents:
                 nested.append(marker.parent.relative_to(folder).as_posix())
     return nested
 
 
-def _common_dir(git_dir: Path) -> Path:
+def common_dir(git_dir: Path) -> Path:
+    """What all working trees of a repository share."""
     return git_dir / _read(git_dir / "commondir")
 
 
