@@ -3,16 +3,14 @@
 import anyio
 import pytest
 
-from grepmux.repos.scan import printout
 from tests.support.programs import require
 from tests.support.results import lines_of, rg_lines
 from tests.support.trees import write_tree
 
 
 @pytest.fixture
-async def root(tmp_path, monkeypatch):
+async def root(tmp_path):
     """More matching lines than a scan turns into spans at once, in files that count as old."""
-    monkeypatch.setattr(printout, "_CLOCK_SLACK_NS", 50_000_000)
     folder = write_tree(tmp_path / "r", {f"f{n:02}.txt": "hay\nneedle\r\n" * (n + 1) for n in range(40)})
     await anyio.sleep(0.2)
     return folder

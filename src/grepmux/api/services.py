@@ -11,6 +11,7 @@ from grepmux.api.index import CodeIndex, StaleIndex
 from grepmux.api.query import Query
 from grepmux.api.repos import Repo
 from grepmux.api.syntax import Binding, ParsedFile
+from grepmux.api.text import printable
 from grepmux.api.tools import ToolResult
 
 if TYPE_CHECKING:
@@ -74,6 +75,41 @@ class Jobs(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class FileList:
+    """A local repository's files: those that `rg --hidden` sees, and those that git tracks."""
+
+    paths: Sequence[str]
+    """In no order."""
+    trouble: str = ""
+    """Why some files could not be listed; empty when all were."""
+    absent: Sequence[str] = ()
+    """What git tracks and a sparse checkout leaves out, and the submodules that are not checked out, with a `/`."""
+    links: int = 0
+    unwalked: Sequence[str] = ()
+    """Those of `paths` that ripgrep's walk passes over."""
+    overwalked: frozenset[str] = frozenset()
+    """The files that ripgrep's walk visits although git ignores them."""
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many were passed over, by reason."""
+        return {"links": self.links} | ({"not checked out": len(self.absent)} if self.absent else {})
+
+    @property
+    def gap(self) -> str:
+        """Why an answer from these files is not complete; empty when it is."""
+        submodules = [path for path in self.absent if path.endswith("/")]
+        files = len(self.absent) - len(submodules)
+        causes = [self.trouble] if self.trouble else []
+        if files:
+            causes.append(f"the sparse checkout lacks {files} of the tracked files (git sparse-checkout add)")
+        if submodules:
+            which = f"{len(submodules)} submodules are" if len(submodules) > 1 else "1 submodule is"
+            causes.append(f"{which} not checked out ({printable(submodules[0])}; git submodule update --init)")
+        return "; ".join(causes)
+
+
+@dataclass(frozen=True, slots=True)
 class Counts:
     """Matching lines by file, and an account of the scan."""
 
@@ -93,8 +129,14 @@ class Scanner(Protocol):
     async def program(self) -> tuple[str, str]:
         """The path of the program in use, and a description such as `ripgrep 14.1.0`."""
 
+    async def listing(self, repo: Repo, *, ignored: bool = False, among: Sequence[str] | None = None) -> FileList:
+        """The repository's files, listed afresh. With `among`, at least those at or below these paths."""
+
     async def files(self, repo: Repo, *, ignored: bool = False) -> list[str]:
-        """The repository's files, listed afresh, in no order."""
+        """The paths of `listing`."""
+
+    async def holds(self, repo: Repo, path: str) -> bool:
+        """Whether `listing` has this file. It is quick while the answer is yes and no folder has changed."""
 
     async def count(
         self,
@@ -107,8 +149,23 @@ class Scanner(Protocol):
     ) -> Counts:
         """Count matching lines. `within` are folders that the scan may keep to; `only` are the very files to read."""
 
+    async def count_all(
+        self,
+        repos: Sequence[Repo],
+        query: Query,
+        *,
+        ignored: bool = False,
+        within: Sequence[str] = (),
+        only: Mapping[str, Sequence[str]] | None = None,
+        keeps: Callable[[str], bool] | None = None,
+    ) -> list[Counts]:
+        """`count` for each repository, in one scan. `only` is by name. Files that fail `keeps` may be left out."""
+
     async def lines(self, repo: Repo, query: Query, paths: Sequence[str], most: int) -> dict[str, list[Span]]:
-        """The first `most` matching lines of each of these files."""
+        """The first `most` matching lines of each of these files, and the rest of a match that runs on from them."""
+
+    async def run_ripgrep(self, arguments: Sequence[str], cwd: Path, max_output: int) -> Completed:
+        """Run rg with a user's patterns, in their queue and within their limits. Raises `Unsupported` without rg."""
 
 
 class Services(Protocol):

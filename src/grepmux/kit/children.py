@@ -1,12 +1,13 @@
 """Child processes that are bounded in number and output, and never outlive their call or the gateway."""
 
+import mmap
 import os
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,10 +15,12 @@ import anyio
 from anyio.abc import Process
 
 from grepmux.api import BadInput, Completed, Unavailable
+from grepmux.kit.queues import FairQueue
 
 OWNER_VARIABLE = "GREPMUX_OWNER"
 _MAX_STDERR = 64 << 10
 _GRACE_SECONDS = 0.5
+_POLL_SECONDS = 0.03
 
 
 class ChildProcesses:
@@ -25,7 +28,7 @@ class ChildProcesses:
 
     def __init__(self, instance: str) -> None:
         self._instance = instance
-        self._queue = anyio.Semaphore(max(4, min(8, os.cpu_count() or 1)))
+        self._queue = FairQueue(max(4, min(8, os.cpu_count() or 1)))
         self._reaper: subprocess.Popen[bytes] | None = None
 
     def guard(self) -> None:
@@ -68,18 +71,20 @@ class ChildProcesses:
         self,
         argv: Sequence[str],
         *,
-        queue: anyio.Semaphore | None,
+        queue: FairQueue | None,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
         stdin: bytes = b"",
         max_output: int = 64 << 20,
+        max_memory: int | None = None,
         give_up: Callable[[int, float], bool] | None = None,
     ) -> Completed:
         """`run` in a queue of the caller's. `give_up(bytes written, seconds)` ends it early and drops its output.
 
+        A child that holds more than `max_memory` bytes is ended and fails, where the system has a /proc.
         Output goes to a file in memory: through a pipe, each of rg's small writes would wake this process.
         """
-        async with queue or anyio.Semaphore(1):
+        async with queue.turn() if queue else nullcontext():
             with ExitStack() as files:
                 out, err = files.enter_context(_spool()), files.enter_context(_spool())
                 source = files.enter_context(_spool(stdin)) if stdin else subprocess.DEVNULL
@@ -89,7 +94,9 @@ class ChildProcesses:
                         elapsed = time.monotonic() - started
                         if give_up and give_up(_size(out), elapsed):
                             return Completed(-1, b"", "", truncated=True)
-                        with anyio.move_on_after(min(0.1, 0.004 + elapsed / 8)):
+                        if max_memory and elapsed > _POLL_SECONDS and _resident(process.pid) > max_memory:
+                            return Completed(-1, b"", f"it needed more than {max_memory >> 20} MB of memory")
+                        with anyio.move_on_after(min(_POLL_SECONDS if max_memory else 0.1, 0.008 + elapsed / 8)):
                             await process.wait()
                     cut = process.returncode is None or _size(out) > max_output
                 stderr = _head(err, _MAX_STDERR).decode("utf-8", "replace")
@@ -152,6 +159,12 @@ async def _end_group(process: Process) -> None:
             os.killpg(process.pid, signal.SIGKILL)
     with suppress(OSError), anyio.move_on_after(_GRACE_SECONDS):
         await process.aclose()
+
+
+def _resident(pid: int) -> int:
+    with suppress(OSError), open(f"/proc/{pid}/statm", "rb") as status:
+        return int(status.read().split()[1]) * mmap.PAGESIZE
+    return 0
 
 
 def _spool(content: bytes = b"") -> IO[bytes]:

@@ -6,15 +6,23 @@ from contextlib import suppress
 from pathlib import Path
 
 
+def work_tree_of(folder: Path) -> tuple[Path, Path] | None:
+    """The top and the git directory of the working tree that holds `folder`."""
+    top, below = str(folder), None
+    while top != below:
+        marker = os.path.join(top, ".git")
+        if os.path.isdir(marker):
+            return Path(top), Path(marker)
+        if (pointer := _read(marker)).startswith("gitdir:"):
+            return Path(top), Path(top, pointer.removeprefix("gitdir:").strip())
+        top, below = os.path.dirname(top), top
+    return None
+
+
 def git_dir_of(folder: Path) -> Path | None:
     """The git directory of the working tree that holds `folder`."""
-    for top in (folder, *folder.parents):
-        marker = top / ".git"
-        if os.path.isdir(marker):
-            return marker
-        if (pointer := _read(marker)).startswith("gitdir:"):
-            return top / pointer.removeprefix("gitdir:").strip()
-    return None
+    found = work_tree_of(folder)
+    return found[1] if found else None
 
 
 def head_commit(folder: Path) -> str | None:
@@ -39,10 +47,8 @@ def remote_urls(folder: Path) -> list[str]:
     return [url for section in sections for url in re.findall(r'(?im)^\s*url\s*=\s*"?([^\s";#]+)', section)]
 
 
-def nested_worktrees(folder: Path) -> list[str]:
+def nested_worktrees(folder: Path, git_dir: Path) -> list[str]:
     """The other working trees of the same repository that lie inside `folder`, relative to it."""
-    if (git_dir := git_dir_of(folder)) is None:
-        return []
     nested = []
     with suppress(OSError):
         for entry in (common_dir(git_dir) / "worktrees").iterdir():
@@ -57,8 +63,11 @@ def common_dir(git_dir: Path) -> Path:
     return git_dir / _read(git_dir / "commondir")
 
 
-def _read(file: Path) -> str:
+def _read(file: Path | str) -> str:
     try:
-        return os.fsdecode(file.read_bytes()).strip()
+        if not os.path.isfile(file):
+            return ""
+        with open(file, "rb") as stream:
+            return os.fsdecode(stream.read()).strip()
     except (OSError, ValueError):
         return ""

@@ -3,13 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from anyio import from_thread
 
-from grepmux.api import Services, printable
+from grepmux.api import BadInput, Repo, Services, printable
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +20,20 @@ class Place:
     """Where rg runs."""
     file: str | None
     """The one file to search, if `given` names one."""
-    allowed: Sequence[Path]
+    repos: Sequence[Repo]
+    """The one that holds `given`, then the other roots: where a link may lead."""
 
     @classmethod
     def of(cls, given: str, services: Services) -> "Place":
+        holders = [root for root in services.roots if os.path.lexists(os.path.join(root.root, given))]
+        if len(holders) > 1 and not os.path.isabs(given) and all(root.name != given for root in services.roots):
+            choices = ", ".join((root.root / given).as_posix() for root in holders[:5])
+            raise BadInput(
+                f"The path '{given}' is in {len(holders)} roots. Say which: {choices}. Or use search, which covers all."
+            )
         repo, path = services.locate(given or ".")
-        real, allowed = repo.root / path, [repo.root, *(root.root for root in services.roots)]
-        return cls(given, real, None, allowed) if real.is_dir() else cls(given, real.parent, real.name, allowed)
+        real, repos = repo.root / path, list(dict.fromkeys([repo, *services.roots]))
+        return cls(given, real, None, repos) if real.is_dir() else cls(given, real.parent, real.name, repos)
 
     @property
     def operand(self) -> str:
@@ -60,11 +68,23 @@ class Place:
                     pending.append((f"{prefix}{entry.name}/", (*above, real)))
         return sorted(refused)
 
+    def outside(self, visited: Sequence[str], served: Collection[str]) -> list[str]:
+        """Those of rg's paths whose real files are not `served`, or their folders where those hold none that is."""
+        is_served = {path: os.path.realpath(self.folder / path) in served for path in visited}
+        mixed = {place for path in visited if is_served[path] for place in _places(path)}
+        return sorted({next(p for p in _places(path) if p not in mixed) for path in visited if not is_served[path]})
+
     def _is_allowed(self, real: Path) -> bool:
-        return any(real.is_relative_to(top) and ".git" not in real.relative_to(top).parts for top in self.allowed)
+        tops = (repo.root for repo in self.repos)
+        return any(real.is_relative_to(top) and ".git" not in real.relative_to(top).parts for top in tops)
+
+
+def _places(path: str) -> Iterator[str]:
+    """The folders that lead to a path, and then the path."""
+    return accumulate(path.split("/"), "{}/{}".format)
 
 
 def exclusion(path: str) -> str:
     """The flag that keeps rg out of exactly this path. A byte that a glob cannot hold becomes a wildcard."""
     escaped = re.sub(r"[][{}*?\\ ]", r"\\\g<0>", path)
-    return "--glob=!/" + re.sub("[\0-\x1f\ud800-\udfff]+", "*", escaped)
+    return "--glob=!/" + re.sub(r"[\0-\x1f\ud800-\udfff]+|[^\S ]+$", "*", escaped)

@@ -5,17 +5,19 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from anyio import to_thread
 
 from grepmux.api import (
     BackendContext,
+    BadInput,
     Completed,
     Scanner,
     Tool,
     ToolResult,
-    Unsupported,
+    current_call,
     object_schema,
     parameter,
     printable,
@@ -27,6 +29,10 @@ from grepmux_ripgrep.settings import RipgrepSettings
 
 Arguments = dict[str, Any]
 _NO_MATCHES = "No matches found."
+_IGNORED_ARE_OFF = "This server does not serve the files that ignore rules hide."
+_COMMON = ("--no-config", "--color=never", "--null", "--with-filename", "--path-separator=/")
+_MAX_LISTED = 64 << 20
+_MAX_EXCLUSIONS = 1000
 _SEARCH = {
     **dict.fromkeys(("multiline", "invertMatch", "jsonOutput"), FLAG),
     "maxResults": parameter("integer", "For each file", minimum=0),
@@ -62,7 +68,7 @@ class NativeTools:
     def all(self) -> list[Tool]:
         def tool(name: str, description: str, run: Callable[[Arguments], Awaitable[ToolResult]], **own: Any) -> Tool:
             required = [argument for argument in ("pattern", "replacement", "path") if argument in own]
-            return Tool(name, description, object_schema(own, *required), partial(_guarded, run))
+            return Tool(name, description, object_schema(own, *required), partial(_guarded, run), confined=True)
 
         search = "Raw ripgrep, as path:line:text. For multiline, inverted or several patterns; else prefer search."
         replace = "Preview a regex replacement ($1, ${name}) as path:line:new text. Nothing is written."
@@ -112,7 +118,9 @@ class NativeTools:
         return await self._paths(arguments, "--files", "No files found.")
 
     async def _types(self, arguments: Arguments) -> ToolResult:
-        done = await self._services.children.run([await self._binary(), "--no-config", "--type-list"])
+        done = await self._scanner.run_ripgrep(["--no-config", "--type-list"], Path(os.sep), 1 << 20)
+        if done.returncode:
+            raise _Refused(done.stderr or f"rg ended with status {done.returncode}")
         return ToolResult(output.limited(done.stdout.decode(), self._limit(arguments), capped=False, warnings=()))
 
     async def _paths(self, arguments: Arguments, flag: str, nothing: str) -> ToolResult:
@@ -124,24 +132,37 @@ class NativeTools:
     async def _run(self, arguments: Mapping[str, Any], flags: Sequence[str]) -> _Run:
         place = Place.of(arguments["path"], self._services)
         refused = await to_thread.run_sync(place.links_to_refuse) if arguments.get("followSymlinks") else []
-        common = ["--no-config", "--color=never", "--null", "--with-filename", "--path-separator=/"]
         # The guards come last, because the last glob that matches decides.
         guards = ["--glob=!.git", *map(exclusion, refused)]
-        argv = [await self._binary(), *common, *flags, *rg_flags(arguments), *guards, "--", place.operand]
-        done = await self._services.children.run(argv, cwd=place.folder, max_output=self._settings.max_output_bytes)
-        # Exit 2 also stands for one file that could not be read, which must not cost the other files' matches.
-        of_files = re.search(r"\(os error \d+\)|File system loop", done.stderr)
-        if done.returncode not in (0, 1) and not done.truncated and not done.stdout and not of_files:
-            raise _Refused(done.stderr or f"rg ended with status {done.returncode}")
+        if not current_call().sees_ignored:
+            guards += map(exclusion, await self._ignored(arguments, place, guards))
+        done = await self._ripgrep(place, [*flags, *rg_flags(arguments), *guards], self._settings.max_output_bytes)
         warnings = [done.stderr.strip(), *output.binary_notices(done.stdout if "--column" in flags else b"")]
         warnings += [f"{place.shown(link)}: not followed, as it leads outside the roots" for link in refused]
         return _Run(place, done, [warning for warning in warnings if warning])
 
-    async def _binary(self) -> str:
-        binary, description = await self._scanner.program()
-        if not description.startswith("ripgrep"):
-            raise Unsupported("this tool needs rg on PATH. Install ripgrep, or use search, which works without it.")
-        return binary
+    async def _ignored(self, arguments: Mapping[str, Any], place: Place, guards: Sequence[str]) -> list[str]:
+        """What rg would visit outside the file set. A glob, a link or the path itself can lead it past ignore rules."""
+        if arguments.get("noIgnore"):
+            raise BadInput(f"{_IGNORED_ARE_OFF} Leave noIgnore out.")
+        served: set[str] = set()
+        for repo in place.repos if arguments.get("followSymlinks") else place.repos[:1]:
+            served.update(os.path.join(repo.root, os.path.normpath(path)) for path in await self._scanner.files(repo))
+        scope = rg_flags({name: value for name, value in arguments.items() if name in SCOPE})
+        done = await self._ripgrep(place, ["--files", *scope, *guards], _MAX_LISTED)
+        visited = [path.removeprefix("./") for path in os.fsdecode(done.stdout).split("\0")[:-1]]
+        ignored = await to_thread.run_sync(place.outside, visited, served)
+        if done.truncated or len(ignored) > _MAX_EXCLUSIONS or (place.file and ignored):
+            raise BadInput(f"{_IGNORED_ARE_OFF} Give a path and globs that leave them out.")
+        return ignored
+
+    async def _ripgrep(self, place: Place, flags: Sequence[str], max_output: int) -> Completed:
+        done = await self._scanner.run_ripgrep([*_COMMON, *flags, "--", place.operand], place.folder, max_output)
+        # Exit 2 also stands for one file that could not be searched, which must not cost the other files' matches.
+        of_files = done.returncode == 2 and re.search(r"\(os error \d+\)|File system loop|error matching", done.stderr)
+        if done.returncode not in (0, 1) and not done.truncated and not done.stdout and not of_files:
+            raise _Refused(done.stderr if done.returncode == 2 else f"rg was stopped: {done.stderr or done.returncode}")
+        return done
 
     def _limit(self, arguments: Arguments) -> int:
         return int(arguments.get("maxCharacters", self._settings.max_result_chars))

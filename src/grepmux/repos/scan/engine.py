@@ -1,80 +1,62 @@
-"""What the scanner needs from a search program."""
+"""What the scanner needs from a search program. Files are named in full, so that one run can serve many roots."""
 
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from grepmux.api import Counts, Origin, Query, Repo, Span
-from grepmux.repos.gitfiles import nested_worktrees
-
-# Windows allows 32,767 characters on a command line, and the query needs its share.
-_PATH_CHARACTERS = 14_000 if os.name == "nt" else 96_000
+from grepmux.api import Query, Span, printable
+from grepmux.repos.scan.contents import Content
+from grepmux.repos.scan.walk import Walk
 
 
-@dataclass(frozen=True, slots=True)
-class Walk:
-    """Which files of a repository to visit."""
+@dataclass
+class Found:
+    counts: dict[str, int] = field(default_factory=dict)
+    """Matching lines by file, binary ones included."""
+    spans: dict[str, list[Span]] = field(default_factory=dict)
+    """The lines of those files for which they came at no extra cost."""
+    troubles: dict[str, str] = field(default_factory=dict)
+    """Why a file or a folder could not be searched. The name is empty where the program gave none."""
 
-    repo: Repo
-    obey_ignore_rules: bool
-    pruned: tuple[str, ...]
-    """Folders not to enter, from the top."""
+    def add(self, other: "Found") -> None:
+        self.counts |= other.counts
+        self.spans |= other.spans
+        self.troubles |= other.troubles
 
-    @classmethod
-    def of(cls, repo: Repo, ignored: bool, within: Sequence[str] = ()) -> "Walk":
-        is_root = repo.origin is Origin.ROOT
-        worktrees = nested_worktrees(repo.root) if is_root else []
-        return cls(repo, is_root and not ignored, (*worktrees, *_beside(repo, within)))
-
-
-def _beside(repo: Repo, within: Sequence[str]) -> list[str]:
-    """The folders that hold none of `within`.
-
-    Pruning these keeps the rules of a whole walk. Naming `within` to the program would not: it follows a link, and
-    enters an ignored folder, that it is given by name.
-    """
-    above = {"/".join(path.split("/")[:depth]) for path in within for depth in range(path.count("/") + 1)}
-    beside = []
-    for folder in above:
-        if any(f"{folder}/".startswith(f"{path}/") for path in within):
-            continue
-        try:
-            with os.scandir(repo.root / folder) as entries:
-                names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-        except (OSError, ValueError):
-            continue
-        paths = (f"{folder}/{name}".lstrip("/") for name in names if name.isascii() and name.isprintable())
-        beside += [path for path in paths if path not in above and path not in within]
-    return sorted(beside)[:500]
+    def drop(self, files: Collection[str]) -> None:
+        for file in files:
+            for facts in (self.counts, self.spans, self.troubles):
+                facts.pop(file, None)
 
 
-def batches(paths: Sequence[str]) -> Iterator[list[str]]:
-    """`paths` in groups that fit a command line."""
-    batch: list[str] = []
-    length = 0
-    for path in paths:
-        if batch and length + len(path) > _PATH_CHARACTERS:
-            yield batch
-            batch, length = [], 0
-        batch.append(path)
-        length += len(path) + 12
-    if batch:
-        yield batch
+def trouble_in(prefix: str, troubles: Mapping[str, str]) -> str:
+    """What a reply says of the troubles of the folder `prefix`."""
+    own = sorted(name for name in troubles if not name or f"{name}/".startswith(prefix))
+    if not own:
+        return ""
+    cause = troubles[own[0]]
+    verb = "search" if cause.startswith(("PCRE2", "The regex")) else "read"
+    example = f"{printable(own[0][len(prefix) :] or '.')}: {cause}" if own[0] else cause
+    return f"could not {verb} {len(own)} of the files ({example})"
 
 
 class Engine(Protocol):
     binary: str
-    reads_utf16: bool
+    walks: bool
+    """Whether `count` takes walks. If not, it must be given each file by name."""
+    misreads: frozenset[Content]
+    """The kinds of file in which it does not even find ASCII text."""
 
     async def describe(self) -> str: ...
 
-    async def files(self, walk: Walk) -> list[str]: ...
+    async def files(self, walks: Sequence[Walk]) -> list[tuple[list[str], Mapping[str, str]]]:
+        """For each walk, its files from its top, and its troubles."""
 
-    async def count(self, walk: Walk, query: Query) -> Counts:
-        """Matching lines of each text file. `searched` includes binary files."""
+    async def count(self, query: Query, walks: Sequence[Walk], files: Sequence[str]) -> Found:
+        """Search whatever the walks visit, and these files. No walk's folder may hold another's."""
 
-    async def count_in(self, repo: Repo, query: Query, paths: Sequence[str]) -> dict[str, int]:
-        """Matching lines of these files, whatever they hold."""
+    async def holding(self, query: Query, walks: Sequence[Walk]) -> Found:
+        """Like `count`, but it stops at the first match of each file."""
 
-    async def lines(self, repo: Repo, query: Query, paths: Sequence[str], most: int) -> dict[str, list[Span]]: ...
+    async def lines(self, query: Query, files: Sequence[str], most: int) -> Found:
+        """`spans` for the first `most` matching lines of each file."""

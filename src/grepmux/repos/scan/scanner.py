@@ -2,41 +2,68 @@
 
 import os
 import shutil
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import anyio
 
-from grepmux.api import Counts, Jobs, Query, Repo, Span, Unavailable
+from grepmux.api import Completed, Counts, Jobs, Mode, Query, Repo, Span, Unavailable, Unsupported, current_call
+from grepmux.api.services import FileList
 from grepmux.kit.children import ChildProcesses
-from grepmux.repos.scan.census import CensusKeeper
-from grepmux.repos.scan.engine import Engine, Walk, batches
+from grepmux.kit.regexes import parse
+from grepmux.repos.scan.contents import Contents
+from grepmux.repos.scan.counting import Counting
+from grepmux.repos.scan.engine import Engine, Found, trouble_in
+from grepmux.repos.scan.fileset import FileSets
 from grepmux.repos.scan.gitgrep import INSTALL_RIPGREP, GitGrep
-from grepmux.repos.scan.probes import UTF16_BOMS, binary_among, is_regular, matching_lines, read_part
+from grepmux.repos.scan.narrowing import TextIndex
+from grepmux.repos.scan.plan import Plan, Scope
+from grepmux.repos.scan.queues import Queues
+from grepmux.repos.scan.reading import Reading
 from grepmux.repos.scan.ripgrep import Ripgrep
+from grepmux.repos.scan.walk import apart, prefix_of
 
-_LARGE_TREE = 1000
+
+@dataclass
+class _Fetch:
+    """The files whose lines several tasks want at the same moment."""
+
+    files: list[str] = field(default_factory=list)
+    most: int = 0
+    over: anyio.Event = field(default_factory=anyio.Event)
+    found: Found | None = None
 
 
 class TextScanner:
     """Implements `Scanner`: the configured `rg`, else the one on PATH, else git."""
 
     def __init__(self, children: ChildProcesses, jobs: Jobs, binary: str | None = None) -> None:
+        self.index: TextIndex | None = None
         self._children = children
         self._binary = binary
-        self._census = CensusKeeper(jobs)
+        self._queues = Queues()
+        self._sets = FileSets(children)
+        self._contents = Contents()
+        self._fetches: dict[tuple[str, Query], _Fetch] = {}
         self._found: Engine | None = None
-        # Two queues, so that a call that has done its scan is not sent to the back to fetch its lines.
-        self._scans = anyio.Semaphore(max(3, min(8, os.cpu_count() or 1)))
-        self._fetches = anyio.Semaphore(3)
 
     async def program(self) -> tuple[str, str]:
         return self._engine.binary, await self._engine.describe()
 
-    async def files(self, repo: Repo, *, ignored: bool = False) -> list[str]:
+    async def listing(self, repo: Repo, *, ignored: bool = False, among: Sequence[str] | None = None) -> FileList:
         _require_folder(repo)
-        return await self._engine.files(Walk.of(repo, ignored))
+        among = () if among is None or "" in among else among
+        return (await self._sets.afresh(self._engine, [repo], ignored, among))[0].listing
+
+    async def files(self, repo: Repo, *, ignored: bool = False) -> list[str]:
+        return list((await self.listing(repo, ignored=ignored)).paths)
+
+    async def holds(self, repo: Repo, path: str) -> bool:
+        _require_folder(repo)
+        if path in (await self._sets.current(self._engine, [repo], False))[0].paths:
+            return True
+        return path in (await self.listing(repo, among=[path])).paths
 
     async def count(
         self,
@@ -47,67 +74,110 @@ class TextScanner:
         within: Sequence[str] = (),
         only: Sequence[str] | None = None,
     ) -> Counts:
-        _require_folder(repo)
-        if only is not None:
-            return await self._count_in(repo, query, only)
-        counts = await self._engine.count(Walk.of(repo, ignored, within), query)
-        listing = partial(self.files, repo, ignored=ignored)
-        if counts.lines and self._engine.reads_utf16 and max(counts.searched or 0, len(counts.lines)) > _LARGE_TREE:
-            # Hits in a large tree do not wait for a second walk just to count its links.
-            known = self._census.at_hand(repo.root, ignored, listing)
-            return replace(counts, searched=None, skipped={"links": known.links} if known else None)
-        census = await self._census.of(repo.root, ignored, listing)
-        if not self._engine.reads_utf16:
-            wide = await anyio.to_thread.run_sync(lambda: matching_lines(repo.root, census.utf16, query))
-            counts = replace(counts, lines={**counts.lines, **{path: len(spans) for path, spans in wide.items()}})
-        skipped = {"links": census.links}
-        if counts.lines:
-            return replace(counts, searched=None, skipped=skipped)
-        skipped["binary"] = await anyio.to_thread.run_sync(lambda: census.binary)
-        visited = census.size if counts.searched is None or within else counts.searched
-        return replace(counts, searched=max(0, visited - skipped["binary"]), skipped=skipped)
+        named = None if only is None else {repo.name: only}
+        return (await self.count_all([repo], query, ignored=ignored, within=within, only=named))[0]
+
+    async def count_all(
+        self,
+        repos: Sequence[Repo],
+        query: Query,
+        *,
+        ignored: bool = False,
+        within: Sequence[str] = (),
+        only: Mapping[str, Sequence[str]] | None = None,
+        keeps: Callable[[str], bool] | None = None,
+    ) -> list[Counts]:
+        reading, scope = self._reading(query), Scope(within, keeps)
+        gone = {repo.name: Counts({}, trouble=_gone(repo)) for repo in repos if not os.path.isdir(repo.root)}
+        if repos and len(gone) == len(repos):
+            raise Unavailable(_gone(repos[0]))
+        counts = dict(gone)
+        for group in apart([repo for repo in repos if repo.name not in gone], lambda repo: prefix_of(repo.root)):
+            counting = Counting(reading, self._sets, self._contents, scope)
+            plans = {repo.name: Plan.for_files(repo, only[repo.name]) for repo in group if only and repo.name in only}
+            rest = [repo for repo in group if repo.name not in plans]
+            known = await self.index.narrow(rest, query) if self.index and rest and not ignored else {}
+            for repo in rest:
+                if repo.root in known:
+                    plans[repo.name] = Plan.from_index(repo, known[repo.root], scope, can_walk=reading.engine.walks)
+            if rest := [repo for repo in rest if repo.name not in plans]:
+                plans.update(zip((repo.name for repo in rest), await counting.plans(rest, ignored), strict=True))
+            counts.update(zip(plans, await counting.counts(list(plans.values())), strict=True))
+        return [counts[repo.name] for repo in repos]
 
     async def lines(self, repo: Repo, query: Query, paths: Sequence[str], most: int) -> dict[str, list[Span]]:
-        found, readable = await self._split(repo, query, paths)
-        found = {path: spans[:most] for path, spans in found.items()}
-        for batch in batches(readable):
-            found |= await self._engine.lines(repo, query, batch, most)
-        for path in binary_among(repo.root, list(found)):
-            del found[path]
+        prefix = prefix_of(repo.root)
+        files = [prefix + path for path in paths]
+        found = await self._fetch_together(query, files, most)
+        if troubles := {name: cause for name, cause in found.troubles.items() if not name or name in files}:
+            raise Unavailable(trouble_in(prefix, troubles))
+        return {path: _first(found.spans[prefix + path], most) for path in paths if found.spans.get(prefix + path)}
+
+    async def run_ripgrep(self, arguments: Sequence[str], cwd: Path, max_output: int) -> Completed:
+        if not isinstance(engine := self._engine, Ripgrep):
+            raise Unsupported("this tool needs rg on PATH. Install ripgrep, or use search, which works without it.")
+        return await engine.run(arguments, cwd, max_output)
+
+    async def _fetch_together(self, query: Query, files: Sequence[str], most: int) -> Found:
+        """A page asks for the lines of each of its repositories at once, and one run serves them all."""
+        key = (current_call().user, query)
+        is_first = key not in self._fetches
+        fetch = self._fetches.setdefault(key, _Fetch())
+        fetch.files += files
+        fetch.most = max(fetch.most, most)
+        if not is_first:
+            await fetch.over.wait()
+            return fetch.found or await self._fetch(query, files, most)
+        try:
+            try:
+                await anyio.lowlevel.checkpoint()
+            finally:
+                del self._fetches[key]
+            fetch.found = await self._fetch(query, list(dict.fromkeys(fetch.files)), fetch.most)
+            return fetch.found
+        finally:
+            fetch.over.set()
+
+    async def _fetch(self, query: Query, files: Sequence[str], most: int) -> Found:
+        reading = self._reading(query)
+        unusual = await reading.unusual(files)
+        found = await reading.engine.lines(query, [file for file in files if file not in unusual], most)
+        found.add(await reading.in_copies(unusual, lambda copies: reading.engine.lines(query, copies, most)))
         return found
 
-    async def _count_in(self, repo: Repo, query: Query, paths: Sequence[str]) -> Counts:
-        found, readable = await self._split(repo, query, paths)
-        lines = {path: len(spans) for path, spans in found.items()}
-        for batch in batches(readable):
-            lines |= await self._engine.count_in(repo, query, batch)
-        binary = binary_among(repo.root, lines)
-        return Counts({path: count for path, count in lines.items() if path not in binary})
-
-    async def _split(self, repo: Repo, query: Query, paths: Sequence[str]) -> tuple[dict[str, list[Span]], list[str]]:
-        """The matches in those of `paths` that the program cannot decode, and the files that are left for it."""
-        regular = [path for path in paths if is_regular(repo.root, path)]
-        if self._engine.reads_utf16:
-            return {}, regular
-        wide = {path for path in regular if read_part(f"{repo.root}/{path}", 2) in UTF16_BOMS}
-        found = await anyio.to_thread.run_sync(matching_lines, repo.root, wide, query)
-        return found, [path for path in regular if path not in wide]
+    def _reading(self, query: Query) -> Reading:
+        if query.mode is Mode.REGEX:
+            parse(query.text)
+        return Reading(self._engine, self._contents, query)
 
     @property
     def _engine(self) -> Engine:
         # The fallback is not kept, so that installing ripgrep takes effect without a restart.
         if self._found is None:
             if rg := shutil.which(os.path.expanduser(self._binary or "rg")):
-                self._found = Ripgrep(os.path.abspath(rg), self._children, self._scans, self._fetches)
+                self._found = Ripgrep(os.path.abspath(rg), self._children, self._queues)
             elif self._binary:
                 raise Unavailable(f"there is no program '{self._binary}'. Point `binary` at rg, or leave it out.")
             elif git := shutil.which("git"):
-                return GitGrep(os.path.abspath(git), self._children, self._scans)
+                return GitGrep(os.path.abspath(git), self._children, self._queues)
             else:
                 raise Unavailable(f"neither rg nor git is on PATH. {INSTALL_RIPGREP}")
         return self._found
 
 
+def _first(spans: Sequence[Span], most: int) -> list[Span]:
+    """The spans that cover the first `most` matching lines."""
+    for position, span in enumerate(spans):
+        if most <= 0:
+            return list(spans[:position])
+        most -= span.end - span.start + 1
+    return list(spans)
+
+
 def _require_folder(repo: Repo) -> None:
     if not os.path.isdir(repo.root):
-        raise Unavailable(f"the folder of {repo.name} ({repo.root}) is gone. Restore it, or change the roots.")
+        raise Unavailable(_gone(repo))
+
+
+def _gone(repo: Repo) -> str:
+    return f"the folder of {repo.name} ({repo.root}) is gone. Restore it, or change the roots."
