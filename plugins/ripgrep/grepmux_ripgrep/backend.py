@@ -126,7 +126,7 @@ def _ranked(words: Sequence[str], counts: Sequence[Mapping[str, int]]) -> list[s
 def _account(repos: Sequence[Repo], counts: Sequence[Counts]) -> Page:
     """A page with no hits that says what was searched, and what was not."""
     troubles = [
-        f"{repo.name}: {own.trouble}" if len(repos) > 1 else own.trouble
+        f"{repo.name}: {own.trouble}" if len(repos) > 1 and f" {repo.name} " not in own.trouble else own.trouble
         for repo, own in zip(repos, counts, strict=True)
         if own.trouble
     ]

@@ -96,7 +96,7 @@ class Contents:
             target.write(data.decode(codec, "replace").encode(errors="replace"))
 
     def _unusual(self, files: list[str], whole: bool) -> dict[str, Content]:
-        found = {}
+        found: dict[str, Content] = {}
         for position, file in enumerate(files):
             if not position % 256:
                 from_thread.check_cancelled()

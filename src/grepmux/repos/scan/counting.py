@@ -58,8 +58,8 @@ class Counting:
             late = [Plan(plan.prefix, suspects=self._misread(plan.snapshot)) for plan in plans if plan.snapshot]
             found.add(await self._search(late))
         prefixes = [plan.prefix for plan in plans]
-        paths = by_folder(found.counts, prefixes) if len(plans) > 1 else None
-        return [self._counts_of(plan, found, paths and paths[plan.prefix]) for plan in plans]
+        paths = by_folder(found.counts, prefixes) if len(plans) > 1 else {}
+        return [self._counts_of(plan, found, paths.get(plan.prefix)) for plan in plans]
 
     def _walking(self, snapshot: Snapshot, reads_all: bool) -> Plan:
         walk, listing = snapshot.walk, snapshot.listing

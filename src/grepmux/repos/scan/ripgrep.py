@@ -29,7 +29,7 @@ from grepmux.repos.scan.walk import Walk, by_folder
 
 _COMMON = ("--no-config", "--null", "--color=never", "--no-mmap", "--no-ignore-messages", "--path-separator=/")
 # rg's own limits let one regex take 100 MB to compile, and 1,000 MB in each thread to run.
-_REGEX_LIMITS = ("--regex-size-limit=20M", "--dfa-size-limit=16M")
+_REGEX_LIMITS = ("--regex-size-limit=48M", "--dfa-size-limit=16M")
 _MAX_MEMORY = (160 + 24 * min(12, os.cpu_count() or 1)) << 20
 _MAX_PRINTED = 24 << 20
 _MAX_LISTED = 256 << 20

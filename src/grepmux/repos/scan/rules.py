@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from anyio import from_thread
 
@@ -98,7 +98,7 @@ def _read_rules(files: list[tuple[int, str, str]]) -> list[_Rules]:
 
     found = []
     for rank, prefix, file in files:
-        patterns = []
+        patterns: list[Any] = []
         text = os.fsdecode(read_part(file, _MAX_SIZE)) if os.path.isfile(file) else ""
         for line in text.removeprefix("\ufeff").splitlines():
             # Like git, pass over a line that is no pattern.
