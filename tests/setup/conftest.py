@@ -16,6 +16,7 @@ from grepmux.setup.record import Record
 from tests.support.trees import write_tree
 
 _OWN_PREFIXES = ("XDG_", "GREPMUX_", "OPENGROK_", "OPENCODE_", "LGREP_", "VOYAGE_", "CLAUDE_", "CODEX_", "ZOEKT_")
+_SURROUNDINGS = ("GEMINI_", "SSL_", "SSH_", "HF_", "GIT_SSL", "GIT_SSH", "GIT_ASKPASS", "GIT_CONFIG_GLOBAL")
 
 
 @dataclass
@@ -40,6 +41,12 @@ class User:
         self.monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
         status = init.run(build_parser("init").parse_args(["init", *map(str, flags)]))
         return Outcome(status, *self.capsys.readouterr())
+
+    def agree(self, *flags):
+        """Run init as one who types yes to the project's settings, and takes the usual answer to the rest."""
+        with self.monkeypatch.context() as patch:
+            patch.setattr("builtins.input", lambda question: print(question) or "y" * ("asks to" in question))
+            return self.init(*flags)
 
     def write(self, files):
         """Paths are from the project, or from home after `~/`. A dict is written as JSON."""
@@ -67,7 +74,9 @@ def user(tmp_path, monkeypatch, capsys):
     home = tmp_path.resolve() / "home"
     project = home / "src" / "shop"
     project.mkdir(parents=True)
-    for name in [name for name in os.environ if name.startswith(_OWN_PREFIXES)]:
+    for name in [
+        name for name in os.environ if name.startswith(_OWN_PREFIXES + _SURROUNDINGS) or name.upper().endswith("_PROXY")
+    ]:
         monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(home))

@@ -69,3 +69,11 @@ def test_the_clients_entries_are_checked(user):
     assert status == 0 and found["client claude-code"] == ("ok", ": entry in .mcp.json")
     assert "/gone/grepmux, which is gone" in found["client cursor"][1] and '"old" (lgrep)' in found["client cursor"][1]
     assert "grepmux init --client gemini" in found["client gemini"][1]
+
+
+def test_language_servers_are_named_but_not_run(user, monkeypatch):
+    user.write({**CODE, "~/bin/gopls": f"#!/bin/sh\ntouch {user.home}/ran\n"})
+    user.path("~/bin/gopls").chmod(0o755)
+    monkeypatch.setenv("PATH", str(user.home / "bin"), prepend=":")
+    verdict, text = doctor(user, {"ripgrep": {}})[1]["language servers on PATH"]
+    assert verdict == "ok" and "gopls" in text and "`lsp: {}`" in text and not user.path("~/ran").exists()

@@ -62,20 +62,21 @@ def test_the_flag_offers_the_known_clients(tmp_path):
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_each_client_gets_an_absolute_command_and_an_explicit_root(user, client):
+def test_each_client_gets_an_absolute_command_and_the_unified_tools_alone(user, client):
     assert user.init("--client", client, "--yes").status == 0
     program, *arguments = command(user, client)
     assert os.path.isabs(program) and os.access(program, os.X_OK)
-    assert arguments == ["serve", "--root", str(user.project)]
+    root = {"claude-desktop": str(user.project), "cursor": "${workspaceFolder}", "vscode": "${workspaceFolder}"}
+    assert arguments == ["serve", *(["--root", root[client]] if client in root else []), "--native", "none"]
 
 
 def test_an_entry_for_every_project_follows_the_open_one(user):
     user.init(*EVERY_CLIENT, "--scope", "user", "--yes")
-    assert {client: command(user, client, 1)[3:] for client in CLIENTS} == {
+    assert {client: command(user, client, 1)[3:-2] for client in CLIENTS} == {
         "claude-code": [],
         "claude-desktop": [str(user.project)],
         "cursor": ["${workspaceFolder}"],
-        "vscode": ["${workspaceFolder}"],
+        "vscode": [],
         "codex": [],
         "gemini": [],
         "opencode": [],
@@ -144,9 +145,9 @@ def test_claude_desktop_gains_and_loses_a_root_for_each_project(user, monkeypatc
     user.init("--client", "claude-desktop", "--yes")
     monkeypatch.chdir(other)
     user.init("--client", "claude-desktop", "--yes")
-    assert command(user, "claude-desktop")[2:] == ["--root", str(user.project), "--root", str(other)]
+    assert command(user, "claude-desktop")[2:-2] == ["--root", str(user.project), "--root", str(other)]
     user.init("--remove", "--yes")
-    assert command(user, "claude-desktop")[2:] == ["--root", str(user.project)]
+    assert command(user, "claude-desktop")[2:-2] == ["--root", str(user.project)]
     assert "Nothing to remove." in user.init("--remove", "--yes").out
     user.init("--remove", "--yes", "--root", user.project)
     assert not user.path(DESKTOP).exists()
@@ -157,7 +158,7 @@ def test_a_stale_entry_is_corrected_and_the_users_keys_stay(user):
     user.write({".mcp.json": {"mcpServers": {"grepmux": stale}}})
     user.init("--client", "claude-code", "--yes")
     entry = user.json(".mcp.json")["mcpServers"]["grepmux"]
-    assert (entry["args"], entry["env"], entry["timeout"]) == (["serve", "--root", str(user.project)], {"A": "b"}, 9)
+    assert (entry["args"], entry["env"], entry["timeout"]) == (["serve", "--native", "none"], {"A": "b"}, 9)
 
 
 def test_an_entry_for_a_teams_gateway_is_not_touched(user):

@@ -57,10 +57,10 @@ def servers(user, name=".mcp.json"):
 def test_five_servers_become_one_entry_and_one_configuration(user):
     user.write({".mcp.json": {"mcpServers": FIVE | OTHER}, "~/src/lib/a.py": ""})
     before = user.files()
-    outcome = user.init("--client", "claude-code", "--yes")
+    outcome = user.agree("--client", "claude-code")
     assert outcome.status == 0 and list(servers(user)) == ["files", "grepmux"]
-    roots = ["--root", str(user.project), "--root", str(user.home / "src/lib")]
-    assert servers(user)["grepmux"]["args"] == ["serve", *roots]
+    roots = ["--root", ".", "--root", str(user.home / "src/lib")]
+    assert servers(user)["grepmux"]["args"] == ["serve", *roots, "--native", "main"]
 
     backends = loaded(user, OPENGROK_TOKEN="from-the-shell")
     assert list(backends) == ["ripgrep", "symbols", "semantic", "opengrok", "checkout"]
@@ -74,7 +74,7 @@ def test_five_servers_become_one_entry_and_one_configuration(user):
     assert not any(b"s3cret" in (data or b"") for data in user.files().values()) and "s3cret" not in outcome.out
     assert "Set OPENGROK_TOKEN" in outcome.out and "LGREP_LOG_LEVEL" in outcome.out and "to Voyage" in outcome.out
 
-    assert "Already set up." in user.init("--client", "claude-code", "--yes").out
+    assert "Already set up." in user.agree("--client", "claude-code").out
     user.init("--remove", "--yes")
     assert user.files() == before
 
@@ -82,7 +82,7 @@ def test_five_servers_become_one_entry_and_one_configuration(user):
 def test_a_secret_that_is_set_stays_a_plain_reference(user, monkeypatch):
     monkeypatch.setenv("OPENGROK_TOKEN", "og-s3cret")
     user.write({".cursor/mcp.json": {"mcpServers": {"og": OPENGROK}}})
-    assert "Set OPENGROK_TOKEN" not in user.init("--client", "cursor", "--yes").out
+    assert "Set OPENGROK_TOKEN" not in user.agree("--client", "cursor").out
     assert written(user)["opengrok"]["token"] == "${OPENGROK_TOKEN}"
     assert servers(user, ".cursor/mcp.json")["grepmux"]["env"] == {"OPENGROK_TOKEN": "${env:OPENGROK_TOKEN}"}
 
@@ -100,7 +100,7 @@ def test_a_secret_moves_within_the_users_own_file(user):
 def test_a_clients_own_reference_is_kept(user, old, variable):
     entry = OPENGROK | {"env": {"OPENGROK_URL": URL, "OPENGROK_TOKEN": old}}
     user.write({".vscode/mcp.json": {"servers": {"og": entry}}})
-    user.init("--client", "vscode", "--yes")
+    user.agree("--client", "vscode")
     assert user.json(".vscode/mcp.json")["servers"]["grepmux"]["env"] == {variable: old}
     assert loaded(user, **{variable: "given"})["opengrok"].token == "given"
 
@@ -116,7 +116,7 @@ def test_a_clients_own_reference_is_kept(user, old, variable):
 )
 def test_no_form_of_secret_is_copied(user, env):
     user.write({".mcp.json": {"mcpServers": {"og": OPENGROK | {"env": env}}}})
-    outcome = user.init("--client", "claude-code", "--yes")
+    outcome = user.agree("--client", "claude-code")
     assert list(servers(user)) == ["grepmux"]
     assert "s3cret" not in outcome.out + user.config.read_text() + user.path(".mcp.json").read_text()
 
@@ -136,7 +136,7 @@ def test_a_server_that_other_projects_use_is_retired_only_on_request(user):
 
 def test_each_retirement_is_a_question(user):
     user.write({".mcp.json": {"mcpServers": {"og": OPENGROK, "grove": FIVE["grove"]}}})
-    outcome = user.init("--client", "claude-code", typed="no\nwhat\n\ny\n")
+    outcome = user.init("--client", "claude-code", typed="y\nno\nwhat\n\ny\n")
     assert 'Retire "og" (opengrok-mcp) in .mcp.json? [Y/n]' in outcome.out
     assert list(servers(user)) == ["og", "grepmux"]
 
@@ -146,7 +146,7 @@ def test_a_retired_entry_comes_back_into_a_file_that_was_edited_since(user):
     old += f'env = {{ OPENGROK_URL = "{URL}" }}\n'
     user.write({".codex/config.toml": old})
     file = user.path(".codex/config.toml")
-    user.init("--client", "codex", "--yes")
+    user.agree("--client", "codex")
     [(name, entry)] = tomllib.loads(file.read_text())["mcp_servers"].items()
     assert (name, entry["env_vars"]) == ("grepmux", ["OPENGROK_TOKEN"])
     file.write_text('model = "o4"\n' + file.read_text())
@@ -159,7 +159,7 @@ def test_the_users_configuration_wins_and_keeps_its_comments(user):
     user.write(
         {"~/.config/grepmux/backends.yaml": mine, ".mcp.json": {"mcpServers": {"rg": FIVE["rg"], "og": OPENGROK}}}
     )
-    outcome = user.init("--client", "claude-code", "--yes")
+    outcome = user.agree("--client", "claude-code")
     assert user.config.read_text().startswith(mine) and "keeps its own `max_result_chars`" in outcome.out
     assert list(loaded(user)) == ["ripgrep", "docs", "opengrok"] and loaded(user)["ripgrep"].max_result_chars == 5
 
@@ -178,7 +178,7 @@ def test_a_second_opengrok_server_gets_its_own_backend_and_variable(user):
 def test_an_opengrok_that_ran_by_default_goes_on_running(user, monkeypatch):
     monkeypatch.setenv("OPENGROK_URL", URL)
     user.write({".mcp.json": {"mcpServers": {"ask": FIVE["ask"]}}})
-    user.init("--client", "claude-code", "--yes")
+    user.agree("--client", "claude-code")
     monkeypatch.delenv("OPENGROK_URL")
     assert loaded(user)["opengrok"].url == URL
 
@@ -186,7 +186,7 @@ def test_an_opengrok_that_ran_by_default_goes_on_running(user, monkeypatch):
 def test_grove_explore_brings_its_model(user):
     user.write({".mcp.json": {"mcpServers": {"grove": {"command": "grove-explore", "args": ["serve"]}}}})
     user.write({".grove/config.json": {"explore": {"base_url": "http://localhost:9/v1", "model": "small"}}})
-    user.init("--client", "claude-code", "--yes")
+    user.agree("--client", "claude-code")
     assert (loaded(user)["explore"].url, loaded(user)["explore"].model) == ("http://localhost:9/v1", "small")
 
 
@@ -206,14 +206,14 @@ def test_a_server_whose_settings_cannot_be_carried_stays(user, entry, reason):
 @pytest.mark.parametrize("fault", ["~/.config/grepmux/backends.yaml", "~/.config/grepmux"])
 def test_nothing_is_retired_while_the_configuration_cannot_be_written(user, fault):
     user.write({fault: "backends: [\n", ".mcp.json": {"mcpServers": {"og": OPENGROK}}})
-    assert user.init("--client", "claude-code", "--yes").status == 2
+    assert user.agree("--client", "claude-code").status == 2
     assert servers(user)["og"] == OPENGROK
 
 
 def test_the_configuration_stays_until_the_last_project_leaves(user):
     user.write({".mcp.json": {"mcpServers": {"og": OPENGROK}}, "~/src/lib/a.py": ""})
-    user.init("--client", "claude-code", "--yes")
-    user.init("--client", "claude-code", "--yes", "--root", "~/src/lib")
+    user.agree("--client", "claude-code")
+    user.agree("--client", "claude-code", "--root", "~/src/lib")
     assert "still starts grepmux" in user.init("--remove", "--yes").out and user.config.exists()
     user.init("--remove", "--yes", "--root", "~/src/lib")
     assert not user.config.exists()
@@ -241,5 +241,5 @@ def test_a_server_is_known_by_its_program(user, entry, retired):
 @pytest.mark.parametrize(("program", "carried"), [("/opt/bin/opencode", True), ("./tools/opencode", False)])
 def test_a_project_cannot_put_a_program_of_its_own_into_the_users_configuration(user, program, carried):
     user.write({".mcp.json": {"mcpServers": {"ask": FIVE["ask"] | {"env": {"OPENCODE_BIN": program}}}}})
-    outcome = user.init("--client", "claude-code", "--yes")
+    outcome = user.agree("--client", "claude-code")
     assert (program in user.config.read_text(), "Not carried over" not in outcome.out) == (carried, carried)

@@ -3,7 +3,9 @@
 import argparse
 import json
 import re
+import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,13 +26,23 @@ from grepmux.api import (
     language_of,
     looks_secret,
 )
+from grepmux.config.locations import user_config_file
 from grepmux.gateway import Gateway
 from grepmux.host.running import RunningBackend
 from grepmux.setup.inspection import inspect_clients
 from grepmux.tools.shared import counted
 
 _FILES_TO_TRY = 40
+_LARGEST_FILE = 1 << 20
 _COMMON_WORD = "return"
+_LANGUAGE_SERVERS = (
+    "pyright-langserver",
+    "basedpyright-langserver",
+    "typescript-language-server",
+    "gopls",
+    "rust-analyzer",
+    "clangd",
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,8 @@ async def run(gateway: Gateway, args: argparse.Namespace) -> int:
     # One at a time, so that each time is that backend's own.
     for running, health in zip(gateway.host.backends, status["backends"], strict=True):
         show(await _examine_backend(running, health, probe))
+    if servers := _language_servers(gateway):
+        show(servers)
     project = gateway.roots[0].root if gateway.roots else Path.cwd()
     for name, summary, fixes in await anyio.to_thread.run_sync(inspect_clients, project):
         show(_Finding(name, summary, fixes, warned=bool(fixes)))
@@ -96,6 +110,20 @@ async def run(gateway: Gateway, args: argparse.Namespace) -> int:
     failed, warned = sum(f.failed for f in findings), sum(f.warned and not f.failed for f in findings)
     print(f"\n{counted(failed, 'failure')}, {counted(warned, 'warning')}." if failed or warned else "\nAll is well.")
     return 2 if failed else 0
+
+
+def _language_servers(gateway: Gateway) -> _Finding | None:
+    """They are only looked up: a language server may run a project's build scripts."""
+    found = list(filter(shutil.which, _LANGUAGE_SERVERS))
+    if not found:
+        return None
+    finding = _Finding("language servers on PATH", ", ".join(found))
+    if not any(backend.kind and backend.kind.name == "lsp" for backend in gateway.config.backends):
+        file = gateway.config.file or user_config_file()
+        others = ", ".join(backend.name for backend in gateway.config.backends)
+        finding.add(f"For references as the compiler sees them, list `lsp: {{}}` beside {others} under `backends`")
+        finding.add(f"in {file}. It is off by default, since a language server may run a project's code.")
+    return finding
 
 
 async def _examine_root(gateway: Gateway, root: Repo) -> tuple[_Finding, _Probe | None]:
@@ -116,20 +144,24 @@ async def _choose_probe(gateway: Gateway, root: Repo, files: list[str]) -> _Prob
     # The word may be sent to a remote embedder, and is printed.
     harmless = (path for path in files if not looks_secret(path))
     likely = sorted(harmless, key=lambda path: (language_of(path) is None, category_of(path), path[0] == ".", path))
-    outlines = await gateway.index(root).outlines(likely[:_FILES_TO_TRY])
+    texts = await anyio.to_thread.run_sync(_harmless_texts, root.root, likely[:_FILES_TO_TRY])
+    outlines = await gateway.index(root).outlines(list(texts))
     for path in sorted(outlines, key=likely.index):
         for definition in outlines[path].definitions:
             if re.fullmatch(r"[A-Za-z]\w{3,}", definition.name):
                 return _Probe(root, definition.name, True)
-    for path in likely[:_FILES_TO_TRY]:
-        try:
-            async with await anyio.open_file(root.root / path, "rb") as file:
-                start = await file.read(4096)
-        except OSError:
-            continue
-        if not is_binary(start) and (word := re.search(r"\b[A-Za-z]{4,20}\b", decode(start))):
-            return _Probe(root, word[0], False)
-    return None
+    words = (re.search(r"\b[A-Za-z]{4,20}\b", text) for text in texts.values())
+    return next((_Probe(root, word[0], False) for word in words if word), None)
+
+
+def _harmless_texts(root: Path, paths: list[str]) -> dict[str, str]:
+    texts = {}
+    for path in paths:
+        with suppress(OSError):
+            data = (root / path).read_bytes() if (root / path).stat().st_size <= _LARGEST_FILE else b""
+            if data and not is_binary(data) and not looks_secret(path, text := decode(data)):
+                texts[path] = text
+    return texts
 
 
 async def _examine_backend(running: RunningBackend, health: dict[str, Any], probe: _Probe | None) -> _Finding:

@@ -20,7 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="project",
         help="write the project's files (default), or the user's, for every project",
     )
-    add("-y", "--yes", action="store_true", help="ask nothing, and take the usual answer to each question")
+    add(
+        "-y",
+        "--yes",
+        action="store_true",
+        help="ask nothing: take the usual answers, and no settings from the project's files",
+    )
     add("--dry-run", action="store_true", help="show the changes and make none")
     add("--remove", action="store_true", help="take out what init added, and put back what it retired")
     add(
@@ -28,6 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="remove, or keep, the entries of all replaced servers (default: ask about each)",
     )
+    add(
+        "--native",
+        choices=("none", "main", "all"),
+        help="which of the backends' own tools to serve (default: none, or main in place of a replaced server)",
+    )
+    add("--url", help="connect to a team's service at this address, in place of starting grepmux here")
+    token = parser.add_mutually_exclusive_group().add_argument
+    token("--token-variable", metavar="NAME", help="the variable with the service's token (default: GREPMUX_TOKEN)")
+    token("--no-token", action="store_true", help="send no token: the client signs in, or the service needs none")
     add("--no-instructions", action="store_true", help="add no block to CLAUDE.md, AGENTS.md or GEMINI.md")
     add("--skill", action="store_true", help="install the instructions as a skill too, with a command-line fallback")
     add("--ignore-file", action="store_true", help="write a starter .grepmuxignore")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,13 @@ def read_backends(plan: Plan, path: Path) -> dict[str, dict[str, Any]] | None:
     if not isinstance(backends, dict) or not all(isinstance(keys or {}, dict) for keys in backends.values()):
         raise LeftAlone(path, "`backends` does not map names to settings")
     return {str(name): dict(keys or {}) for name, keys in backends.items()}
+
+
+def sets_key(plan: Plan, path: Path, key: str) -> bool:
+    """Whether the file gives this top-level key a value. A file with a fault is reported where it is edited."""
+    with suppress(LeftAlone):
+        return any(str(name).lower() == key and value for name, value in _parse(plan.text(path) or "", path).items())
+    return False
 
 
 def variables_in(plan: Plan, path: Path) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from grepmux.api import BackendKind, ConfigError
+from grepmux.api import BackendKind, ConfigError, printable
 from grepmux.config.loader import load_config
 from grepmux.setup import jsonc
 from grepmux.setup.plan import LeftAlone, Plan
@@ -19,6 +19,7 @@ from grepmux.setup.replaced import KINDS, OldServer
 from grepmux.setup.servers import command_of, environment_of, with_plain_references
 
 _RIPGREP_FLAGS = {"--max-result-chars": "max_result_chars", "--max-output-bytes": "max_output_bytes"}
+_GROVE_CONFIG = ".grove/config.json"
 _GROVE_URLS = {"llamacpp": "http://localhost:8080/v1", "ollama": "http://localhost:11434/v1"}
 _PASSED_ON = re.compile(r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|PATH")
 _NEEDS_THE_CLIENT = re.compile(r"\$\{(?:input|command|config):|\{file:")
@@ -31,6 +32,9 @@ class Carried:
     roots: list[Path] = field(default_factory=list)
     passed_on: dict[str, str] = field(default_factory=dict)
     """Variables that are no setting but that the gateway needs as well, such as a proxy."""
+    notes: list[str] = field(default_factory=list)
+    project_file: Path | None = None
+    """The file of the project that the settings come from. None if the user's own files hold them all."""
     lacking: str | None = None
     """Why grepmux cannot take this server's place yet."""
 
@@ -54,6 +58,8 @@ def carry(plan: Plan, old: OldServer, kinds: Mapping[str, BackendKind], project:
     carried = Carried({kind: {} for kind in KINDS[old.server]})
     if missing := [kind for kind in carried.settings if kind not in kinds]:
         return Carried(lacking=f"the {missing[0]} plugin did not load")
+    if old.scope == "project" and old.servers.path not in old.client.user.servers:
+        carried.project_file = old.servers.path
     unused = environment_of(old.entry)
     for kind, settings in carried.settings.items():
         for variable, setting in settings_by_variable(kinds[kind]).items():
@@ -64,13 +70,17 @@ def carry(plan: Plan, old: OldServer, kinds: Mapping[str, BackendKind], project:
     if old.server == "mcp-ripgrep":
         _carry_ripgrep_flags(carried, old, project)
     elif old.server == "grove-explore":
-        carried.settings["explore"] |= _explore_settings(plan, project)
+        if settings := _explore_settings(plan, project / _GROVE_CONFIG):
+            carried.settings["explore"] |= settings
+            carried.project_file = project / _GROVE_CONFIG
     elif old.server == "lgrep" and "VOYAGE_API_KEY" in environment_of(old.entry):
         carried.settings["semantic"]["embedder"] = "voyage"
-        plan.note("As lgrep did, `embedder: voyage` sends the code of every root to Voyage. `local` keeps it here.")
+        carried.notes.append(
+            "As lgrep did, `embedder: voyage` sends every root's code to Voyage. `local` keeps it here."
+        )
     elif old.server == "opengrok-mcp" and "NODE_EXTRA_CA_CERTS" in unused:
         carried.settings["opengrok"]["ca_file"] = _expanded(unused.pop("NODE_EXTRA_CA_CERTS"), project)
-    elif old.server == "opencode-mcp" and old.scope == "project":
+    elif old.server == "opencode-mcp":
         # The configuration is trusted to name programs, and a project's file may be a stranger's.
         program = carried.settings["checkout"].get("opencode")
         if (
@@ -80,7 +90,8 @@ def carry(plan: Plan, old: OldServer, kinds: Mapping[str, BackendKind], project:
         ):
             unused["OPENCODE_BIN"] = carried.settings["checkout"].pop("opencode")
     if unused:
-        plan.note(f"Not carried over from {old}: {', '.join(unused)}. See grepmux's docs/migration.md.")
+        names = printable(", ".join(unused))
+        carried.notes.append(f"Not carried over from {old}: {names}. See grepmux's docs/migration.md.")
     for kind, settings in carried.settings.items():
         for setting in dataclasses.fields(kinds[kind].settings):
             if _is_required(setting) and setting.name not in settings:
@@ -161,8 +172,7 @@ def _flags(words: list[str]) -> Iterator[tuple[str, str]]:
         yield flag, value if joined else following
 
 
-def _explore_settings(plan: Plan, project: Path) -> dict[str, Any]:
-    path = project / ".grove/config.json"
+def _explore_settings(plan: Plan, path: Path) -> dict[str, Any]:
     with plan.step():
         try:
             section = jsonc.parse(plan.text(path) or "").get("explore")

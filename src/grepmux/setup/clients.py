@@ -18,6 +18,8 @@ class Places:
     servers: tuple[Path, ...]
     instructions: tuple[Path, ...] = ()
     skills: Path | None = None
+    workspace: str | None = None
+    """What stands for the open folder in these files, for a client that may start its servers elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,14 @@ class Client:
     """How an entry names an environment variable; `%s` is the name."""
     by_name: bool = False
     """It passes on the variables listed in `env_vars`."""
-    workspace: str | None = None
-    """What stands for the open folder, in a client that may start its servers elsewhere."""
     env_key: str = "env"
     one_list: bool = False
     """`command` holds the arguments too."""
     fixed: Mapping[str, Any] = field(default_factory=dict)
     """Keys that come before the command."""
+    url_key: str | None = "url"
+    """None if its file cannot name a service."""
+    fixed_for_url: Mapping[str, Any] = field(default_factory=dict)
     limits: Mapping[str, Any] = field(default_factory=dict)
     """Time limits, where the client's own are too short for a cold start or a slow call."""
     local_table: tuple[str, ...] = ()
@@ -82,6 +85,7 @@ def known_clients(project: Path) -> list[Client]:
     claude_moved = _folder("CLAUDE_CONFIG_DIR")
     claude = claude_moved or home / ".claude"
     codex = _folder("CODEX_HOME") or home / ".codex"
+    gemini = _folder("GEMINI_CLI_HOME") or home
     agents, claude_md = project / "AGENTS.md", project / "CLAUDE.md"
     skills, user_skills = project / ".agents/skills", home / ".agents/skills"
     opencode = ("opencode.json", "opencode.jsonc")
@@ -95,34 +99,37 @@ def known_clients(project: Path) -> list[Client]:
             # With no default, an unset variable is an error in this client.
             reference="${%s:-}",
             fixed={"type": "stdio"},
+            fixed_for_url={"type": "http"},
             local_table=("projects", project.as_posix(), "mcpServers"),
         ),
-        Client("claude-desktop", (), "mcpServers", Places((apps / "Claude/claude_desktop_config.json",)), None),
+        Client("claude-desktop", (), "mcpServers", Places(_desktop_files(apps)), None, url_key=None),
         Client(
             "cursor",
             ("cursor", "cursor-agent"),
             "mcpServers",
-            Places((home / ".cursor/mcp.json",), (), user_skills),
-            Places((project / ".cursor/mcp.json",), (agents,), skills),
+            Places((home / ".cursor/mcp.json",), (), user_skills, "${workspaceFolder}"),
+            Places((project / ".cursor/mcp.json",), (agents, claude_md), skills, "${workspaceFolder}"),
             reference="${env:%s}",
-            workspace="${workspaceFolder}",
         ),
         Client(
             "vscode",
             ("code",),
             "servers",
+            # It refuses to start an entry of the user's file that has ${workspaceFolder}. The gateway asks it instead.
             Places((apps / "Code/User/mcp.json",), (), claude / "skills"),
-            Places((project / ".vscode/mcp.json",), (agents,), project / ".claude/skills"),
+            Places(
+                (project / ".vscode/mcp.json",), (agents, claude_md), project / ".claude/skills", "${workspaceFolder}"
+            ),
             reference="${env:%s}",
-            workspace="${workspaceFolder}",
             fixed={"type": "stdio"},
+            fixed_for_url={"type": "http"},
         ),
         Client(
             "codex",
             ("codex",),
             "mcp_servers",
             Places((codex / "config.toml",), (codex / "AGENTS.md",), user_skills),
-            Places((project / ".codex/config.toml",), (agents,), skills),
+            Places((project / ".codex/config.toml",), (agents, claude_md), skills),
             by_name=True,
             limits={"startup_timeout_sec": 30},
         ),
@@ -130,24 +137,37 @@ def known_clients(project: Path) -> list[Client]:
             "gemini",
             ("gemini",),
             "mcpServers",
-            Places((home / ".gemini/settings.json",), (home / ".gemini/GEMINI.md",), user_skills),
+            Places((gemini / ".gemini/settings.json",), (gemini / ".gemini/GEMINI.md",), gemini / ".agents/skills"),
             Places((project / ".gemini/settings.json",), (project / "GEMINI.md",), skills),
             reference="${%s}",
+            url_key="httpUrl",
         ),
         Client(
             "opencode",
             ("opencode",),
             "mcp",
-            Places(tuple(xdg / "opencode" / name for name in opencode), (xdg / "opencode/AGENTS.md",), user_skills),
-            # It reads CLAUDE.md only while there is no AGENTS.md, so a new AGENTS.md would hide the project's rules.
+            # It reads CLAUDE.md only while there is no AGENTS.md, so a new AGENTS.md would hide the user's rules.
+            Places(
+                tuple(xdg / "opencode" / name for name in opencode),
+                (xdg / "opencode/AGENTS.md", home / ".claude/CLAUDE.md"),
+                user_skills,
+            ),
             Places(tuple(project / name for name in opencode), (agents, claude_md), skills),
             reference="{env:%s}",
             env_key="environment",
             one_list=True,
             fixed={"type": "local"},
+            fixed_for_url={"type": "remote"},
             limits={"timeout": 60_000},
         ),
     ]
+
+
+def _desktop_files(apps: Path) -> tuple[Path, ...]:
+    """Windows gives the packaged app, from the Microsoft Store, its own copy of the file, which hides the usual one."""
+    packages = (_folder("LOCALAPPDATA") or Path.home() / "AppData/Local") / "Packages"
+    private = [package / "LocalCache/Roaming" for package in sorted(packages.glob("*Claude_*"))]
+    return tuple(folder / "Claude/claude_desktop_config.json" for folder in (*private, apps))
 
 
 def _folder(variable: str) -> Path | None:

@@ -10,9 +10,10 @@ from grepmux.config.locations import user_config_file
 from grepmux.host.plugins import load_plugins
 from grepmux.setup.clients import Client, known_clients
 from grepmux.setup.install import check_project, plan_install
-from grepmux.setup.options import Options
+from grepmux.setup.options import Options, Service
 from grepmux.setup.plan import Change, Plan, short
 from grepmux.setup.record import Record
+from grepmux.setup.remote import service_at
 from grepmux.setup.uninstall import plan_removal
 
 _COLOURS = {"+": 32, "-": 31, "@": 36}
@@ -74,6 +75,12 @@ def _options(args: argparse.Namespace) -> Options:
         except EOFError:
             return usual  # so that the diff is shown before the last question fails
 
+    def trust(question: str) -> bool:
+        try:
+            return not args.yes and not args.dry_run and _ask(question, False)
+        except EOFError:
+            return False
+
     return Options(
         project,
         _clients(args, project),
@@ -82,10 +89,23 @@ def _options(args: argparse.Namespace) -> Options:
         config=Path(named).expanduser().absolute() if named else user_config_file(),
         name_config=bool(named or os.environ.get("XDG_CONFIG_HOME")),
         retire=retire,
+        trust=trust,
+        service=_service(args),
+        native=args.native,
         instructions=not args.no_instructions,
         skill=args.skill,
         ignore_file=args.ignore_file,
     )
+
+
+def _service(args: argparse.Namespace) -> Service | None:
+    if args.url is None:
+        if args.token_variable or args.no_token:
+            raise GrepmuxError("--token-variable and --no-token are for a service. Name it with --url.")
+        return None
+    if args.native or args.config or len(args.root or ()) > 1:
+        raise GrepmuxError("A service has its own roots and settings. Leave out --native, --config and more roots.")
+    return service_at(args.url, None if args.no_token else args.token_variable or "GREPMUX_TOKEN")
 
 
 def _clients(args: argparse.Namespace, project: Path) -> list[Client]:

@@ -1,6 +1,7 @@
 """grepmux's own entry in a client's list of servers."""
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -15,14 +16,28 @@ from grepmux.setup.plan import Plan, is_secret_name, short
 from grepmux.setup.servers import command_of, environment_of, with_plain_references
 
 NAME = "grepmux"
+# Where the cache is, and how to reach and trust servers.
+_SURROUNDINGS = re.compile(
+    r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|XDG_(?:CONFIG|CACHE|STATE)_HOME|(?:LOCAL)?APPDATA"
+    r"|HF_(?:HOME|HUB_CACHE|HUB_OFFLINE|ENDPOINT)|SSH_AUTH_SOCK|GIT_(?:ASKPASS|SSH|SSH_COMMAND|SSL_CAINFO|CONFIG_GLOBAL)"
+)
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """What follows `serve` in an entry."""
+
+    roots: Sequence[str] = ()
+    config: str | None = None
+    native: str | None = None
+    others: Sequence[str] = ()
 
 
 @dataclass
 class Launch:
     """How one client is to start the gateway."""
 
-    roots: list[str]
-    config: Path | None
+    arguments: Arguments
     variables: list[str]
     """The environment variables that the gateway needs. Some clients pass on no others."""
     written: dict[str, str] = field(default_factory=dict)
@@ -36,44 +51,51 @@ def program() -> list[str]:
     return [found] if (found := beside or started_as) else [sys.executable, "-m", NAME]
 
 
-def options_of(entry: Mapping[str, Any]) -> tuple[list[str], str | None, list[str]]:
-    """An existing entry's roots, its configuration file, and its other arguments after `serve`."""
+def arguments_of(entry: Mapping[str, Any]) -> Arguments:
     words = command_of(entry)
     rest = iter(words[words.index("serve") + 1 :] if "serve" in words else ())
-    roots, config, others = [], None, []
+    roots, others, single = [], [], {}
     for word in rest:
         flag, joined, value = word.partition("=")
         if flag == "--root":
             roots.append(value if joined else next(rest, ""))
-        elif flag == "--config":
-            config = value if joined else next(rest, None)
+        elif flag in ("--config", "--native"):
+            single[flag] = value if joined else next(rest, "")
         else:
             others.append(word)
-    return roots, config, others
+    return Arguments(roots, single.get("--config"), single.get("--native"), others)
 
 
-def root_exists(root: str) -> bool:
-    """One that the client fills in is taken on trust."""
-    return "$" in root or os.path.isdir(os.path.expanduser(root))
-
-
-def command_keys(
-    client: Client, old: Mapping[str, Any], roots: Sequence[str], config: Path | None = None
-) -> dict[str, Any]:
-    """The keys that start the gateway on these roots, with the `old` entry's other arguments."""
-    _, old_config, others = options_of(old)
-    named = str(config) if config else old_config
-    command = [*program(), "serve", *(word for root in roots for word in ("--root", root))]
-    command += [*(["--config", named] if named else []), *others]
+def command_keys(client: Client, arguments: Arguments) -> dict[str, Any]:
+    """The keys that start the gateway."""
+    flags = [
+        *(("--root", root) for root in arguments.roots),
+        ("--native", arguments.native),
+        ("--config", arguments.config),
+    ]
+    command = [
+        *program(),
+        "serve",
+        *(word for flag, value in flags if value for word in (flag, value)),
+        *arguments.others,
+    ]
     return {"command": command} if client.one_list else {"command": command[0], "args": command[1:]}
 
 
 def build(plan: Plan, client: Client, scope: str, launch: Launch, old: Mapping[str, Any]) -> dict[str, Any]:
     """The entry. What the user added to the `old` one stays."""
-    started = command_keys(client, old, launch.roots, launch.config)
+    started = command_keys(client, launch.arguments)
     entry = {**client.limits, **old, **client.fixed, **started}
     given = environment_of(old)
-    values, names = _environment(plan, client, scope, launch, [name for name in launch.variables if name not in given])
+    # Codex and Claude Desktop pass on little more than HOME unless they are told to.
+    surroundings = [] if client.reference else sorted(filter(_SURROUNDINGS.fullmatch, os.environ))
+    # A socket's path changes with each login, so it is passed on by name or not at all.
+    wanted = [*launch.variables, *(name for name in surroundings if client.by_name or name != "SSH_AUTH_SOCK")]
+    values, names = _environment(
+        plan, client, scope, launch, [name for name in dict.fromkeys(wanted) if name not in given]
+    )
+    if not client.reference and not client.by_name:
+        values["PATH"] = _desktop_path(values.get("PATH") or given.get("PATH") or "")
     if values:
         entry[client.env_key] = {**(old.get(client.env_key) or {}), **values}
     if names:
@@ -101,11 +123,14 @@ def _environment(
             plan.note(
                 f"{client.name} reads no shell variables. Add {name} to `env` in {short(client.target(scope).path)}."
             )
-    if not client.reference and not client.by_name and "PATH" not in values:
-        # A desktop application's PATH lacks what a package manager installed.
-        found = [os.path.dirname(path) for path in map(shutil.which, ("rg", "git", "opencode", "node")) if path]
-        values["PATH"] = os.pathsep.join(dict.fromkeys([*found, *os.defpath.split(os.pathsep)]))
     return values, names
+
+
+def _desktop_path(given: str) -> str:
+    """A desktop application's PATH lacks what a package manager installed."""
+    found = [os.path.dirname(path) for path in map(shutil.which, ("rg", "git", "opencode", "node")) if path]
+    folders = [*given.split(os.pathsep), *found, *os.defpath.split(os.pathsep)]
+    return os.pathsep.join(dict.fromkeys(filter(None, folders)))
 
 
 def is_reference(written: str) -> bool:

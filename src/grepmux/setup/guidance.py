@@ -8,17 +8,22 @@ from grepmux.setup.plan import LeftAlone, Plan
 START, END = "<!-- grepmux:start -->", "<!-- grepmux:end -->"
 IGNORE_FILE = ".grepmuxignore"
 SKILL_FILE = "grepmux/SKILL.md"
+_BLOCK = re.compile(f"^{START}.*^{END}", re.MULTILINE | re.DOTALL)
 
 _WHEN = """\
 Use the `grepmux` MCP tools before grep, glob or reading whole files. They need no index step.
 
-- `search`: text, a regex, an error message, or a question in words. Definitions come first.
-- `symbol`: a name's definition, callers and tests.
-- `read`: `file:10-40`, `file:25` (the definition around that line) or `file#Class.method`.
-- `list`: folders, files by glob, or outlines. `history`: the commits behind a file, range or symbol.
-- `repo` reaches other code: `name@ref` for another branch, `dep:<package>` for an installed dependency.
+- Text, a regex, or a question in words: `search`. Paste an error, a stack trace or a bug report into it as it is.
+- Code of a shape, such as `retry($F, attempts=$N)`: `search` with `mode=structural`.
+- Where is this defined, and who calls it: `symbol`. It leaves out other things of the same name.
+- What breaks if I change this, and which tests to run: `symbol` with `show=impact`.
+- What does this branch break: `history` with `commit="main..."` and `impact=true`.
+- When did this text appear or go: `history` with `code`. Why is it so: `history` of the file, range or definition.
+- The code itself: `read` with `file:10-40`, `file:25` (the definition around that line) or `file#Class.method`.
+- Folders, files by glob, and outlines: `list`.
+- Another branch, or an installed dependency: any of these with `repo=name@ref` or `repo=dep:<package>`.
 
-A reply that says `complete` covered everything, so trust its "no hits". After `PARTIAL`, call `status`.
+Trust "no hits" only in a reply that says `complete`. Any other reply says what was not searched.
 """
 
 _SKILL = """\
@@ -37,10 +42,14 @@ Run the same tools in a shell. They print the same replies, and exit with 0 for 
 ```sh
 {program} search 'where are failed payments retried'
 {program} search 'def \\w+_timeout' --mode regex --path 'src/**'
-{program} symbol Client.send --show references
+{program} search 'retry($F, attempts=$N)' --mode structural
+{program} symbol Client.send
+{program} symbol Client.send --show impact
 {program} read 'src/client.py#Client.send'
 {program} list src --outline
 {program} history 'src/client.py#Client.send'
+{program} history --commit main... --impact
+{program} history --code 'MAX_RETRIES'
 ```
 
 To get the next page, repeat the command with the `--cursor` that the reply names.
@@ -83,8 +92,12 @@ def remove_block(plan: Plan, path: Path) -> None:
         plan.write(path, (head[:-1] if head.endswith("\n\n") else head) + tail)
 
 
+def without_block(text: str) -> str:
+    return _BLOCK.sub("", text)
+
+
 def _find_block(text: str, path: Path) -> re.Match[str] | None:
     marks = re.findall(f"^({START}|{END})", text, re.MULTILINE)
     if marks not in ([], [START, END]):
         raise LeftAlone(path, f"it does not have one {START} followed by one {END}")
-    return re.search(f"^{START}.*^{END}", text, re.MULTILINE | re.DOTALL)
+    return _BLOCK.search(text)

@@ -4,16 +4,21 @@ import os
 import shlex
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from grepmux.api import BackendKind, GrepmuxError
-from grepmux.setup import entry, guidance, migration, replaced
+from grepmux.setup import consent, entry, guidance, migration, replaced
+from grepmux.setup.backends_file import sets_key
 from grepmux.setup.carry import Carried, Secret, carry
-from grepmux.setup.clients import Client, chosen
+from grepmux.setup.clients import Client
+from grepmux.setup.instructions import add_instructions
 from grepmux.setup.options import Options
 from grepmux.setup.plan import LeftAlone, Plan, short
 from grepmux.setup.record import Record
+from grepmux.setup.remote import add_service_entry
 from grepmux.setup.replaced import OldServer
+from grepmux.setup.roots import entry_roots, is_too_wide
 from grepmux.setup.servers import command_of
 
 Found = list[tuple[OldServer, Carried]]
@@ -25,24 +30,20 @@ def plan_install(options: Options, kinds: Mapping[str, BackendKind], record: Rec
     for path in (options.config, *(client.target(options.scope).path for client in options.clients)):
         with plan.step():
             plan.text(path)
-    scopes = ("project", "user") if options.scope == "project" else ("user",)
-    olds = [old for client in options.clients for old in replaced.find(plan, client, scopes)]
-    found = [(old, carry(plan, old, kinds, options.project)) for old in olds]
-    variables: list[str] = []
-    carried_over: Found = []
-    with plan.step():
-        migration.merge(plan, options.config, [carried for _, carried in found])
-        variables = migration.needed_variables(plan, options.config, kinds)
-        carried_over = found
+    found, variables = ([], []) if options.service else _migrate(plan, options, kinds)
+    connected = []
     for client in options.clients:
-        own = [(old, carried) for old, carried in carried_over if old.client is client]
         with plan.step():
-            if _add_entry(plan, options, client, own, variables):
+            if options.service is None:
+                _add_entry(
+                    plan, options, record, client, [pair for pair in found if pair[0].client is client], variables
+                )
+            elif add_service_entry(plan, options, client, options.service):
                 record.entered(client.target(options.scope).path, options.project)
-                for old, carried in own:
-                    _offer_to_retire(plan, options, record, old, carried)
-            _add_guidance(plan, options, client)
-    if "archive-v0" in Path(entry.program()[0]).parts:
+            connected.append(client)
+    for client in sorted(connected, key=lambda client: client.name == "claude-code"):
+        _add_guidance(plan, options, client)
+    if options.service is None and "archive-v0" in Path(entry.program()[0]).parts:
         plan.note("This grepmux runs from uvx's cache, which uv may clear. Use `uv tool install`, then run init again.")
     if options.ignore_file:
         with plan.step():
@@ -51,91 +52,99 @@ def plan_install(options: Options, kinds: Mapping[str, BackendKind], record: Rec
     return plan
 
 
-def _add_entry(plan: Plan, options: Options, client: Client, own: Found, variables: list[str]) -> bool:
-    target = client.target(options.scope)
+def _migrate(plan: Plan, options: Options, kinds: Mapping[str, BackendKind]) -> tuple[Found, list[str]]:
+    """Put the replaced servers' settings into the configuration. Returns them, and the variables that it then needs."""
+    scopes = ("project", "user") if options.scope == "project" else ("user",)
+    olds = [old for client in options.clients for old in replaced.find(plan, client, scopes)]
+    found = [(old, consent.agreed_settings(options, old, carry(plan, old, kinds, options.project))) for old in olds]
+    with plan.step():
+        migration.merge(plan, options.config, [carried for _, carried in found])
+        return found, migration.needed_variables(plan, options.config, kinds)
+    return [], []
+
+
+def _add_entry(plan: Plan, options: Options, record: Record, client: Client, own: Found, variables: list[str]) -> None:
+    target, scope = client.target(options.scope), options.scope_of(client)
     existing = target.entries(plan).get(entry.NAME, {})
     if existing and not command_of(existing):
         plan.note(f"{short(target.path)} has a grepmux entry that connects to a URL. It stays as it is.")
-        return False
-    config = options.config if options.name_config and plan.text(options.config) is not None else None
-    roots = _roots(plan, options, client, entry.options_of(existing)[0], own)
-    launch = entry.Launch(roots, config, list(variables))
+        return
+    if existing and scope == "project" and not record.has_entry(target.path):
+        existing = consent.agreed_entry(plan, options, client, existing, variables)
+    retiring = [old for old, carried in own if _may_retire(plan, options, old, carried)]
+    before = entry.arguments_of(existing)
+    arguments = replace(
+        before,
+        roots=entry_roots(plan, options, client, before.roots, own),
+        config=str(options.config) if options.name_config and plan.text(options.config) is not None else before.config,
+        native=options.native or _native(before.native, bool(retiring), record.has_replaced(target.path)),
+    )
+    if arguments.native == "none" != before.native and not sets_key(plan, options.config, "native"):
+        plan.note("Only the unified tools are served. `grepmux init --native main` adds each backend's own.")
+    target.put(
+        plan,
+        entry.NAME,
+        entry.build(plan, client, scope, _launch(plan, options, client, arguments, own, variables), existing),
+    )
+    record.entered(target.path, options.project)
+    for old in retiring:
+        with plan.step():
+            record.retire(plan, old.servers, old.name, target.path)
+    if client.name == "codex" and scope == "project" and not existing:
+        plan.note("codex reads .codex/config.toml only in a project that you have marked as trusted.")
+
+
+def _native(chosen: str | None, replaces_now: bool, replaced_earlier: bool) -> str:
+    """Native tools overlap the unified ones and fill the agent's context, so only their old users get them."""
+    if replaces_now and chosen == "none":
+        return "main"
+    return chosen or ("main" if replaces_now or replaced_earlier else "none")
+
+
+def _launch(
+    plan: Plan, options: Options, client: Client, arguments: entry.Arguments, own: Found, variables: list[str]
+) -> entry.Launch:
+    launch = entry.Launch(arguments, list(variables))
     for old, carried in own:
         secrets = [value for keys in carried.settings.values() for value in keys.values() if isinstance(value, Secret)]
         launch.variables += [name for name in carried.passed_on if name not in launch.variables]
-        in_same_file = old.servers.path == target.path
+        in_same_file = old.servers.path == client.target(options.scope).path
         if in_same_file:
             launch.written |= carried.passed_on | {secret.variable: secret.written for secret in secrets}
         for secret in secrets:
             moves = in_same_file and (options.scope_of(client) == "user" or entry.is_reference(secret.written))
             if secret.variable in variables and not moves and not os.environ.get(secret.variable):
                 plan.note(f"Set {secret.variable} where {client.name} starts. Its value in {old} is not copied.")
-    target.put(plan, entry.NAME, entry.build(plan, client, options.scope_of(client), launch, existing))
-    if client.name == "codex" and options.scope == "project" and not existing:
-        plan.note("codex reads .codex/config.toml only in a project that you have marked as trusted.")
-    return True
+    return launch
 
 
-def _roots(plan: Plan, options: Options, client: Client, existing: list[str], own: Found) -> list[str]:
-    """Those that were named, else the project and what the entry has; then the old servers' allowed folders."""
-    still_there = list(filter(entry.root_exists, existing))
-    if options.roots:
-        roots = list(map(str, options.roots))
-    elif client.project and options.scope == "user":
-        # An entry for every project follows the open one. The other clients start their servers in it.
-        roots = still_there or ([client.workspace] if client.workspace else [])
-    elif not is_too_wide(options.project):
-        roots = still_there if str(options.project) in still_there else [*still_there, str(options.project)]
-    else:
-        roots = still_there
-    for old, folder in ((old, folder) for old, carried in own for folder in carried.roots):
-        if str(folder) in roots or (folder.is_relative_to(options.project) and str(options.project) in roots):
-            continue
-        overlaps = is_too_wide(folder) or any(Path(root).is_relative_to(folder) for root in roots)
-        if folder.is_dir() and not overlaps and (roots or not client.project):
-            roots.append(str(folder))
-        else:
-            plan.note(f"{folder}, an --allow-dir of {old}, is not made a root. To search it, add --root.")
-    if not roots and not client.project:
-        raise LeftAlone(client.target("user").path, f"{client.name} has no open project, so it needs --root DIR")
-    return roots
-
-
-def is_too_wide(folder: Path) -> bool:
-    """The home folder, or one that holds it, is no project."""
-    return Path.home().resolve().is_relative_to(folder)
-
-
-def _offer_to_retire(plan: Plan, options: Options, record: Record, old: OldServer, carried: Carried) -> None:
+def _may_retire(plan: Plan, options: Options, old: OldServer, carried: Carried) -> bool:
     if carried.lacking:
         plan.note(f"Kept {old}: {carried.lacking}.")
-        return
+        return False
+    for note in carried.notes:
+        plan.note(note)
     wider = old.scope != options.scope_of(old.client)
-    warning = " Your other projects would lose it." if wider else ""
-    if options.retire(f"Retire {old}?{warning}", not wider):
-        with plan.step():
-            record.retire(plan, old.servers, old.name, old.client.target(options.scope).path)
-    elif wider:
+    if options.retire(f"Retire {old}?{' Your other projects would lose it.' * wider}", not wider):
+        return True
+    if wider:
         plan.note(f"Kept {old}, which your other projects use. `grepmux init --scope user` replaces it everywhere.")
     else:
-        plan.note(f"Kept {old}. grepmux serves its tools too.")
+        plan.note(f"Kept {old}.")
+    return False
 
 
 def _add_guidance(plan: Plan, options: Options, client: Client) -> None:
     places = client.places(options.scope)
     if options.instructions and places.instructions:
         with plan.step():
-            path = chosen(places.instructions)
-            if "@AGENTS.md" in (plan.text(path) or "").split() and os.path.exists(path.with_name("AGENTS.md")):
-                path = path.with_name("AGENTS.md")
-            guidance.add_block(plan, path)
-            if "<!-- grove:start -->" in (plan.text(path) or ""):
-                plan.note(f"{short(path)} also has grove's block. Delete that once grove is retired.")
+            add_instructions(plan, client, options.scope, options.project)
     if options.skill and places.skills:
-        path = places.skills / guidance.SKILL_FILE
-        if guidance.START not in (plan.text(path) or guidance.START):
-            raise LeftAlone(path, "it is a skill that init did not write")
-        plan.write(path, guidance.skill(entry.NAME if shutil.which(entry.NAME) else shlex.join(entry.program())))
+        with plan.step():
+            path = places.skills / guidance.SKILL_FILE
+            if guidance.START not in (plan.text(path) or guidance.START):
+                raise LeftAlone(path, "it is a skill that init did not write")
+            plan.write(path, guidance.skill(entry.NAME if shutil.which(entry.NAME) else shlex.join(entry.program())))
 
 
 def check_project(options: Options) -> None:

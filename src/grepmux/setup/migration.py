@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from grepmux.api import BackendKind
 from grepmux.config.loader import load_config
 from grepmux.setup.backends_file import add_backends, read_backends, variables_in
-from grepmux.setup.carry import Carried, Secret, has_login, settings_by_variable
+from grepmux.setup.carry import Carried, Secret, has_login
 from grepmux.setup.plan import Plan, short
 
 Backends = dict[str, dict[str, Any]]
@@ -46,10 +46,17 @@ def needed_variables(plan: Plan, path: Path, kinds: Mapping[str, BackendKind]) -
         variable
         for name, keys in _running(plan, path).items()
         if (kind := kinds.get(str(keys.get("kind", name))))
-        for variable, setting in settings_by_variable(kind).items()
-        if setting.name not in keys
+        for variable in _variables_of(kind, keys)
     ]
     return list(dict.fromkeys([*variables_in(plan, path), *filter(os.environ.get, [*own, "GREPMUX_CACHE_DIR"])]))
+
+
+def _variables_of(kind: BackendKind, keys: Mapping[str, Any]) -> list[str]:
+    """The variables that supply the settings which the file leaves out. A code host's depend on its address."""
+    choose = getattr(kind.settings, "variable_for", None)
+    left_out = [setting for setting in fields(kind.settings) if setting.name not in keys]
+    names = (choose(each.name, keys, os.environ) if choose else each.metadata.get("env") for each in left_out)
+    return [name for name in names if name]
 
 
 def _running(plan: Plan, path: Path) -> Backends:

@@ -8,6 +8,15 @@ from grepmux.setup.clients import Client
 
 
 @dataclass(frozen=True)
+class Service:
+    """A team's `grepmux serve --http`."""
+
+    url: str
+    token_variable: str | None
+    """None where the client signs in by itself, or the service asks for no token."""
+
+
+@dataclass(frozen=True)
 class Options:
     project: Path
     clients: Sequence[Client]
@@ -20,6 +29,10 @@ class Options:
     """A gateway that a client starts would not find `config` by itself."""
     retire: Callable[[str, bool], bool]
     """Gets a question and the usual answer."""
+    trust: Callable[[str], bool]
+    """Gets a question that only a typed yes answers."""
+    service: Service | None = None
+    native: str | None = None
     instructions: bool = True
     skill: bool = False
     ignore_file: bool = False

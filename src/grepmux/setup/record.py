@@ -8,7 +8,7 @@ import contextlib
 import hashlib
 import json
 import os
-import shutil
+import stat
 import tempfile
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from typing import Any
 from platformdirs import user_state_path
 
 from grepmux.api import GrepmuxError
+from grepmux.kit.files import write_atomically
 from grepmux.setup.plan import Change, LeftAlone, Plan, decoded, short
 from grepmux.setup.servers import ServerList
 
@@ -52,6 +53,14 @@ class Record:
         """Whether the file did not exist before `init`."""
         touched = self.files.get(path.resolve())
         return touched is not None and touched.original is None
+
+    def has_entry(self, path: Path) -> bool:
+        """Whether this user's `init` gave the file its grepmux entry."""
+        return bool(self.files.get(path.resolve(), Touched(None)).projects)
+
+    def has_replaced(self, path: Path) -> bool:
+        """Whether a server was retired for the grepmux entry in this file."""
+        return any(old["by"] == str(path.resolve()) for touched in self.files.values() for old in touched.retired)
 
     def entered(self, path: Path, project: Path) -> None:
         """Remember that the file gets a grepmux entry for this project."""
@@ -124,7 +133,7 @@ class Record:
                 with contextlib.suppress(OSError):
                     os.rmdir(folder)
         else:
-            _write_atomically(path, data)
+            _write(path, data)
         touched.digest = _digest(data) if touched.digest == _digest(change.stored) else None
         added = self._adding.get(path, Touched(None))
         touched.projects = list(dict.fromkeys(touched.projects + added.projects))
@@ -133,7 +142,7 @@ class Record:
         if removing and not touched.retired and not touched.projects:
             del self.files[path]
         stored = {"version": _VERSION, "files": {str(path): asdict(touched) for path, touched in self.files.items()}}
-        _write_atomically(self._path, json.dumps(stored, indent=1, default=str).encode(), 0o600)
+        _write(self._path, json.dumps(stored, indent=1, default=str).encode(), 0o600)
 
     def _back_up(self, path: Path, data: bytes) -> str:
         stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-"
@@ -159,17 +168,10 @@ def _digest(data: bytes | None) -> str:
     return "absent" if data is None else hashlib.sha256(data).hexdigest()
 
 
-def _write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """A reader sees the old file or the new one, and a file keeps its permissions."""
+def _write(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """A file that exists keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    kept = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+    write_atomically(path, data, mode=mode if kept is None else kept, durable=True)
+    if kept is not None:
+        path.chmod(kept)  # The umask may have narrowed them.

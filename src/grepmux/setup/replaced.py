@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from grepmux.api import printable
 from grepmux.setup.clients import Client
 from grepmux.setup.plan import Plan, short
 from grepmux.setup.servers import ServerList, command_of, environment_of
@@ -38,7 +39,7 @@ class OldServer:
     servers: ServerList
 
     def __str__(self) -> str:
-        return f'"{self.name}" ({self.server}) in {short(self.servers.path)}'
+        return f'"{printable(self.name)}" ({self.server}) in {short(self.servers.path)}'
 
 
 def find(plan: Plan, client: Client, scopes: Sequence[str]) -> Iterator[OldServer]:

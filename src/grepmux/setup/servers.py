@@ -34,19 +34,21 @@ class ServerList:
         return {name: entry for name, entry in found.items() if isinstance(entry, dict)}
 
     def put(self, plan: Plan, name: str, entry: Mapping[str, Any]) -> None:
-        """Add an entry, or change the keys in which it differs."""
+        """Add an entry, or change only the keys in which it differs, so that its comments stay."""
         old = self.entries(plan).get(name)
         if old == entry:
             return
         text = plan.text(self.path) or ""
         with self._explained():
+            for key in set(old or ()) - set(entry):
+                text = self._syntax.delete(text, (*self.table, name, key))
             if old is None:
                 text = self._syntax.put(text, (*self.table, name), dict(entry))
             for key, value in entry.items():
                 if old is not None and old.get(key) != value:
                     text = self._syntax.put(text, (*self.table, name, key), value)
         plan.write(self.path, text)
-        if self.entries(plan).get(name) != {**(old or {}), **entry}:
+        if self.entries(plan).get(name) != entry:
             plan.forget(self.path)
             raise LeftAlone(self.path, "its layout cannot be edited safely")
 

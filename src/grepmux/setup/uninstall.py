@@ -5,10 +5,12 @@ A file that nobody else has edited goes back to its very bytes. From any other, 
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from grepmux.setup import entry, guidance
-from grepmux.setup.clients import Client, known_clients
+from grepmux.setup.clients import Client, chosen, known_clients
+from grepmux.setup.instructions import has_own_rules
 from grepmux.setup.options import Options
 from grepmux.setup.plan import LeftAlone, Plan, short
 from grepmux.setup.record import Record
@@ -25,7 +27,7 @@ def plan_removal(options: Options, record: Record) -> Plan:
             with plan.step():
                 _remove_entry(plan, options, record, client, ServerList(path, (client.table,)))
     staying = [client for client in known_clients(options.project) if _has_entry(plan, client, options.scope)]
-    in_use = {path.resolve() for client in staying for path in _guidance_files(client, options.scope)}
+    in_use = {path.resolve() for client in staying for path in _guidance_files(client, options.scope, read_now=True)}
     for path in (path for client in options.clients for path in _guidance_files(client, options.scope)):
         if path.resolve() not in in_use:
             with plan.step():
@@ -43,16 +45,17 @@ def plan_removal(options: Options, record: Record) -> Plan:
 
 def _remove_entry(plan: Plan, options: Options, record: Record, client: Client, servers: ServerList) -> None:
     existing = servers.entries(plan).get(entry.NAME, {})
-    if existing and not command_of(existing):
+    if existing and not command_of(existing) and not record.has_entry(servers.path):
         return
     # A client with no project files has one entry for all the projects that init was run in.
     shared = not client.project and options.scope == "project"
     used_by_others = record.left(servers.path, options.project if shared else None)
-    roots = entry.options_of(existing)[0]
+    arguments = entry.arguments_of(existing)
+    roots = list(arguments.roots)
     others = [root for root in roots if Path(root) not in (options.project, *options.roots)]
     if shared and others and (used_by_others or others == roots):
         if others != roots:
-            servers.put(plan, entry.NAME, existing | entry.command_keys(client, existing, others))
+            servers.put(plan, entry.NAME, existing | entry.command_keys(client, replace(arguments, roots=others)))
         return
     record.reinstate(plan, servers.path)
     if not record.restore(plan, servers.path):
@@ -60,14 +63,18 @@ def _remove_entry(plan: Plan, options: Options, record: Record, client: Client, 
         _delete_if_empty(plan, record, servers.path)
 
 
-def _guidance_files(client: Client, scope: str) -> list[Path]:
+def _guidance_files(client: Client, scope: str, *, read_now: bool = False) -> list[Path]:
     places = client.places(scope)
-    imported = [path.with_name("AGENTS.md") for path in places.instructions]
-    return [*places.instructions, *imported, *([places.skills / guidance.SKILL_FILE] if places.skills else [])]
+    names = [chosen(places.instructions)] if read_now and places.instructions else places.instructions
+    imported = [places.instructions[0].with_name("AGENTS.md")] if names else []
+    return [*names, *imported, *([places.skills / guidance.SKILL_FILE] if places.skills else [])]
 
 
 def _remove_guidance(plan: Plan, record: Record, path: Path) -> None:
-    if guidance.START not in (plan.text(path) or "") or record.restore(plan, path):
+    text = plan.text(path)
+    if text is None or ((guidance.START in text or not has_own_rules(text)) and record.restore(plan, path)):
+        return
+    if guidance.START not in text:
         return
     if path.match(guidance.SKILL_FILE):
         plan.write(path, None)
