@@ -9,7 +9,7 @@ from grepmux_checkout.checkouts import Checkouts
 from grepmux_checkout.native import ask_codebase
 from grepmux_checkout.opencode import Opencode
 from grepmux_checkout.progress import reporting
-from grepmux_checkout.remotes import has_repository_form, without_credentials
+from grepmux_checkout.remotes import has_repository_form, name_at, without_credentials
 from grepmux_checkout.settings import CheckoutSettings
 from grepmux_checkout.snapshots import Snapshots
 from grepmux_checkout.store import DAY
@@ -17,7 +17,7 @@ from grepmux_checkout.sync import Sync
 
 
 class CheckoutBackend(Backend):
-    """A `RepoProvider`, a `Syncer`, an `Answerer` and a `Pruner`."""
+    """A `RepoProvider`, a `Syncer`, a `GitHost`, an `Answerer` and a `Pruner`."""
 
     instructions = "repo=owner/name[@ref] on any tool fetches that git repository, so there is no need to clone it."
     only_locates = False
@@ -71,6 +71,9 @@ class CheckoutBackend(Backend):
 
     def provided(self) -> Sequence[Repo]:
         return self._checkouts.provided()
+
+    def project_at(self, remote_url: str) -> str | None:
+        return name_at(remote_url, self._settings)
 
     async def synced(self) -> Synced:
         return await self._sync.synced()

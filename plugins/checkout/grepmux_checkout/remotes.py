@@ -61,6 +61,24 @@ def remote_named(name: str, settings: CheckoutSettings) -> Remote:
     return Remote(name, os.path.expanduser(url) if url.startswith("~") else url)
 
 
+def name_at(url: str, settings: CheckoutSettings) -> str | None:
+    """The name under which this backend would fetch the repository that has that clone address."""
+    pattern = re.escape(_place(settings.url_template))
+    for field, part in (("repo", ".+"), ("owner", ".+"), ("name", "[^/]+")):
+        placeholder = re.escape(f"{{{field}}}")
+        pattern = pattern.replace(placeholder, f"(?P<{field}>{part})", 1).replace(placeholder, f"(?P={field})")
+    parts = found.groupdict() if (found := re.fullmatch(pattern, _place(url), re.IGNORECASE)) else {}
+    name = parts.get("repo") or f"{parts.get('owner', '')}/{parts.get('name', '')}"
+    usable = re.fullmatch(_REPOSITORY, name) and has_repository_form(name, settings) and is_allowed(name, settings)
+    return name if usable else None
+
+
+def _place(url: str) -> str:
+    """`host/path`, which is the same over HTTP and SSH."""
+    place = re.sub(r"^(?:[\w+]+://)?(?:[^/]*@)?([^/:]*)(?::\d+(?=/)|:)?/?", r"\1/", url.strip())
+    return place.rstrip("/").removesuffix(".git").rstrip("/")
+
+
 def check_ref(ref: str) -> None:
     if not 0 < len(ref) <= 255 or re.search(_NO_REF, ref):
         raise BadInput(f"'{printable(clip(ref))}' is no name of a branch, tag or commit. Give one such as main or v2.")

@@ -21,6 +21,8 @@ class HistoryRequest:
     limit: int = 20
     shown: int = 0
     """How many of the newest commits were on earlier pages. Return them all the same; their diffs may be left out."""
+    author: str | None = None
+    """Text that the author's name or address holds, in any case. A backend may ignore it: the gateway filters too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,12 @@ class Commit:
     message: str
     files: tuple[str, ...] = ()
     diff: str = ""
+    email: str = ""
+    """The author's."""
+
+    def is_by(self, author: str | None) -> bool:
+        """As `git log --author` judges a plain text, in any case."""
+        return not author or author.casefold() in f"{self.author} <{self.email}>".casefold()
 
 
 @dataclass(frozen=True, slots=True)

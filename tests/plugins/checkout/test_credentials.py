@@ -3,6 +3,7 @@
 import pytest
 
 from grepmux.api import ConfigError
+from grepmux_checkout.remotes import name_at
 from grepmux_checkout.settings import CheckoutSettings
 from grepmux_checkout.tokens import api_token, token_from_environment
 from tests.plugins.checkout.hosting import colour_of, contents
@@ -98,3 +99,17 @@ def test_each_variable_serves_its_own_host(monkeypatch, template, token):
 def test_a_caller_cannot_choose_the_host_that_gets_a_token():
     with pytest.raises(ConfigError, match="must name one host"):
         CheckoutSettings(url_template="https://{owner}/{name}", token="secret")
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("git@GitHub.com:acme/lib.git", "acme/lib"),
+        ("ssh://git@github.com:22/acme/lib", "acme/lib"),
+        ("https://me:pw@github.com/acme/lib/", "acme/lib"),
+        ("https://github.com/other/lib", None),
+        ("https://github.com.example.org/acme/lib", None),
+    ],
+)
+def test_a_clone_address_of_the_same_host_has_a_name(url, name):
+    assert name_at(url, CheckoutSettings(allow=("acme/*",))) == name

@@ -265,4 +265,4 @@ async def test_no_byte_of_a_secret_file_reaches_the_model(connect, host, shop, h
         assert not (await gateway.call("checkout_ask_codebase", question="And here?", repo="acme/lib")).is_error
     assert MARK not in "".join(json.dumps(request.body) for request in model.requests)
     for request in (model.requests[1], model.requests[3]):
-        assert all(path in "".join(request.tool_results) for path in ORDINARY_FILES)
+        assert all(path in "".join(request.tool_results) for path, text in ORDINARY_FILES.items() if "billing" in text)

@@ -18,3 +18,11 @@ async def read_blobs(git: Git, blobs: Sequence[str]) -> list[bytes]:
         contents.append(output[start : start + int(size)])
         position = start + int(size) + 1
     return contents
+
+
+async def read_small_blobs(git: Git, blobs: Sequence[str], max_bytes: int) -> list[bytes | None]:
+    """Like `read_blobs`, with None for each that is larger."""
+    wanted = "".join(f"{blob}\n" for blob in blobs).encode()
+    sizes = (await git.output("cat-file", "--batch-check=%(objectsize)", stdin=wanted)).splitlines() if blobs else []
+    small = [blob for blob, size in zip(blobs, sizes, strict=True) if not size.isdigit() or int(size) <= max_bytes]
+    return list(map(dict(zip(small, await read_blobs(git, small), strict=True)).get, blobs))

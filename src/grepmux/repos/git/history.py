@@ -15,6 +15,7 @@ from grepmux.repos.git.patches import Edit, lines_before
 from grepmux.repos.git.refs import find_commit
 from grepmux.repos.git.symbol_log import Parse, SymbolLog
 
+SHALLOW = "a shallow clone, so older commits are absent; run git fetch --unshallow"
 _DIFFERS = "has uncommitted changes"
 
 
@@ -34,7 +35,9 @@ class GitHistory:
         self.git = git
         self.start = start
         """The newest commit; None before the first."""
-        self._prefix, self._live, self._shallow = prefix, live, shallow
+        self.range = start or ""
+        """The commits to look through, as `git log` takes them."""
+        self.prefix, self.live, self.shallow = prefix, live, shallow
         self.remark = ""
         """For the reply's header. Unlike `Log.missing`, it does not make the answer partial."""
 
@@ -58,10 +61,10 @@ class GitHistory:
         return cls(git, repo.revision or await find_commit(git, "HEAD"), prefix=prefix, live=live, shallow=shallow)
 
     async def of_folder(self, request: HistoryRequest, paths: PathFilter) -> Log:
-        inner = replace(request, path=self._inner(request.path))
-        keeps = (lambda path: paths.matches(self._prefix + path)) if paths else None
-        within = () if self._prefix else paths.prefixes
-        commits = await folder_log(self.git, self.start, inner, keeps, within) if self.start else ()
+        inner = replace(request, path=self.inner(request.path))
+        keeps = (lambda path: paths.matches(self.prefix + path)) if paths else None
+        within = () if self.prefix else paths.prefixes
+        commits = await folder_log(self.git, self.range, inner, keeps, within) if self.start else ()
         return self._finished(request, Log(commits))
 
     async def of_file(self, request: HistoryRequest) -> Log:
@@ -69,26 +72,26 @@ class GitHistory:
         committed = await self._committed(request.path)
         if self.start is None or (committed is None and request.lines):
             return Log(())
-        inner = replace(request, path=committed.path if committed else self._inner(request.path))
+        inner = replace(request, path=committed.path if committed else self.inner(request.path))
         if committed is None or request.lines is None:
-            return self._finished(request, await file_log(self.git, self.start, inner))
+            return self._finished(request, await file_log(self.git, self.range, inner))
         first, last = request.lines
         touched = any(edit.new.start <= last and edit.new.stop > first for edit in committed.edits)
         lines = lines_before(committed.edits, first, last)
         self.remark = "these lines are not committed yet" if lines is None else _DIFFERS if touched else ""
         return self._finished(
-            request, Log(await range_log(self.git, self.start, replace(inner, lines=lines)) if lines else ())
+            request, Log(await range_log(self.git, self.range, replace(inner, lines=lines)) if lines else ())
         )
 
     async def of_symbol(self, request: HistoryRequest, parse: Parse, qualified: str, text: str) -> Log | None:
         """`text` is the file as it is now. None if the definition is in no version that was looked at."""
         committed = await self._committed(request.path)
-        path = committed.path if committed else self._inner(request.path)
+        path = committed.path if committed else self.inner(request.path)
         log = SymbolLog(self.git, parse, replace(request, path=path), qualified)
         stored = await read_blobs(self.git, [committed.blob]) if committed and committed.blob else [b""]
         await log.compare_working_tree(text, decode(stored[0]))
-        self.remark = _DIFFERS if log.uncommitted and self._live else ""
-        commits = await log.commits(self.start) if self.start else []
+        self.remark = _DIFFERS if log.uncommitted and self.live else ""
+        commits = await log.commits(self.range) if self.start else []
         return self._finished(request, Log(commits)) if log.existed else None
 
     async def blame(self, path: str, first: int, last: int) -> Log:
@@ -97,27 +100,26 @@ class GitHistory:
         self.remark = ""
         if committed is None:
             return Log([UNCOMMITTED] * (last - first + 1))
-        commits = await blame(self.git, None if self._live else self.start, self._inner(path), first, last)
-        return Log(
-            commits, "a shallow clone, so older lines are put down to its oldest commit" if self._shallow else ""
-        )
+        commits = await blame(self.git, None if self.live else self.start, self.inner(path), first, last)
+        return Log(commits, "a shallow clone, so older lines are put down to its oldest commit" if self.shallow else "")
 
     async def was_folder(self, path: str) -> bool | None:
         """For a path that is gone. None if no commit has it."""
         newest = await self.of_folder(HistoryRequest(Repo(self.git.name), path, limit=1), PathFilter())
         return path not in newest.commits[0].files if newest.commits else None
 
-    def _inner(self, path: str) -> str:
-        return f"{path}/".removeprefix(self._prefix).removesuffix("/")
+    def inner(self, path: str) -> str:
+        """A path as the repository that holds it knows it."""
+        return f"{path}/".removeprefix(self.prefix).removesuffix("/")
 
     async def _committed(self, path: str) -> _Committed | None:
         """None if the last commit lacks the file, under any name."""
-        path = self._inner(path)
+        path = self.inner(path)
         if self.start and (blob := await self._blob(path)):
-            patches = await working_patches(self.git, self.start, path) if self._live else []
+            patches = await working_patches(self.git, self.start, path) if self.live else []
             self.remark = _DIFFERS if patches else ""
             return _Committed(path, blob, [edit for patch in patches for edit in patch.edits()])
-        for patch in await working_patches(self.git, self.start) if self.start and self._live else ():
+        for patch in await working_patches(self.git, self.start) if self.start and self.live else ():
             if patch.path == path and patch.status == "renamed":
                 self.remark = f"renamed from {printable(patch.old_path)}, not committed yet"
                 return _Committed(patch.old_path, await self._blob(patch.old_path), list(patch.edits()))
@@ -129,9 +131,6 @@ class GitHistory:
         return fields[2].decode() if fields and fields[1] == b"blob" else None
 
     def _finished(self, request: HistoryRequest, log: Log) -> Log:
-        commits: list[Commit] = [replace(c, files=tuple(self._prefix + file for file in c.files)) for c in log.commits]
-        cut_short = self._shallow and len(commits) < request.limit
-        return Log(
-            commits,
-            "a shallow clone, so older commits are absent; run git fetch --unshallow" if cut_short else log.missing,
-        )
+        commits: list[Commit] = [replace(c, files=tuple(self.prefix + file for file in c.files)) for c in log.commits]
+        cut_short = self.shallow and len(commits) < request.limit
+        return Log(commits, SHALLOW if cut_short else log.missing)

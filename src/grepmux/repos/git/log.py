@@ -25,7 +25,7 @@ class Change(NamedTuple):
     """One for each parent."""
 
 
-class Entry(NamedTuple):
+class _Logged(NamedTuple):
     commit: Commit
     changes: tuple[Change, ...]
 
@@ -63,16 +63,29 @@ class FileWalk:
         return found
 
 
-def mentions(commit: Commit, message: str | None) -> bool:
-    return not message or message.casefold() in commit.message.casefold()
+def is_wanted(commit: Commit, request: HistoryRequest) -> bool:
+    return (request.message or "").casefold() in commit.message.casefold() and commit.is_by(request.author)
+
+
+def filters(request: HistoryRequest) -> list[str]:
+    """The options by which git does what `is_wanted` does, and keeps to the request's `since`."""
+    texts = [f"--{name}={text}" for name, text in (("grep", request.message), ("author", request.author)) if text]
+    return [*(["--fixed-strings", "--regexp-ignore-case", *texts] if texts else []), *_since(request.since)]
+
+
+async def pathspec(git: Git, path: str, within: Sequence[str] = ()) -> Sequence[str]:
+    """None at a repository's top, as any path hides merges and empty commits, whose messages may be looked for."""
+    if path or within:
+        return [path] if path else within
+    return ["."] if (await git.output("rev-parse", "--show-prefix")).strip(b"\n") else []
 
 
 async def file_log(git: Git, start: str, request: HistoryRequest) -> Log:
-    # The message is matched here, because git loses a rename that its own filter hides.
+    # The message and the author are matched here, because git loses a rename that its own filter hides.
     walk = FileWalk(git, start, request.path, request.since)
     found: list[tuple[Commit, Change]] = []
     while len(found) < request.limit and not walk.finished:
-        found += [(commit, change) for commit, change in await walk.more() if mentions(commit, request.message)]
+        found += [(commit, change) for commit, change in await walk.more() if is_wanted(commit, request)]
     commits = []
     for position, (commit, change) in enumerate(found[: request.limit]):
         paths = (change.path, change.old_path) if change.status == "R" else (change.path,)
@@ -85,14 +98,9 @@ async def folder_log(
     git: Git, start: str, request: HistoryRequest, keeps: Callable[[str], bool] | None, within: Sequence[str] = ()
 ) -> list[Commit]:
     """With `keeps`, only the files that it keeps, and their commits. `within` are folders that hold all of those."""
-    # Any path at all hides merges and empty commits, whose messages may be what is looked for.
-    below_top = (await git.output("rev-parse", "--show-prefix")).strip(b"\n")
-    paths = [request.path] if request.path else within or (["."] if below_top else [])
-    message = ["--fixed-strings", "--regexp-ignore-case", f"--grep={request.message}"] if request.message else []
-    count = request.limit
+    paths, count = await pathspec(git, request.path, within), request.limit
     while True:
-        limits = [f"--max-count={count}", *message, *_since(request.since)]
-        entries = await _entries(git, "--no-renames", *limits, start, "--", *paths)
+        entries = await _entries(git, "--no-renames", f"--max-count={count}", *filters(request), start, "--", *paths)
         commits = [replace(entry.commit, files=tuple(filter(keeps, entry.commit.files))) for entry in entries]
         commits = [commit for commit in commits if commit.files or not keeps][: request.limit]
         if len(commits) == request.limit or len(entries) < count:
@@ -106,14 +114,19 @@ async def folder_log(
 async def range_log(git: Git, start: str, request: HistoryRequest) -> list[Commit]:
     """`request.lines` are numbered as `start` has them."""
     first, last = request.lines or (1, 1)
-    limit = [] if request.message else [f"--max-count={request.limit}"]
+    limit = [] if request.message or request.author else [f"--max-count={request.limit}"]
     patch = [] if request.diff else ["--no-patch"]
     records = await _records(git, f"-L{first},{last}:{request.path}", *patch, *limit, *_since(request.since), start)
-    commits = (replace(commit, diff=_hunks(rest)) for commit, rest in records if mentions(commit, request.message))
+    commits = (replace(commit, diff=_hunks(rest)) for commit, rest in records if is_wanted(commit, request))
     return list(commits)[: request.limit]
 
 
-def _diff_text(patches: Sequence[FilePatch]) -> str:
+async def commits_in(git: Git, *arguments: str) -> list[Commit]:
+    """The commits that `git log` lists for these arguments, without their files."""
+    return [commit for commit, _ in await _records(git, "--no-patch", *arguments)]
+
+
+def diff_text(patches: Sequence[FilePatch]) -> str:
     """A patch with one line for each file in place of git's four."""
     lines = []
     for patch in patches:
@@ -136,7 +149,7 @@ async def _diff(git: Git, commit: Commit, paths: Sequence[str], keeps: Callable[
         raise git.error(done)
     whole_lines = done.stdout[: done.stdout.rfind(b"\n") + 1]
     cut = f"\n== cut at {_MAX_DIFF >> 20} MB; give a file as target for the rest" if done.truncated else ""
-    return _diff_text([patch for patch in parse_patches(whole_lines) if not keeps or keeps(patch.path)]) + cut
+    return diff_text([patch for patch in parse_patches(whole_lines) if not keeps or keeps(patch.path)]) + cut
 
 
 def _hunks(output: bytes) -> str:
@@ -147,11 +160,11 @@ def _since(since: datetime | None) -> list[str]:
     return [f"--max-age={max(0, int(since.timestamp()))}"] if since else []
 
 
-async def _entries(git: Git, *arguments: str) -> list[Entry]:
+async def _entries(git: Git, *arguments: str) -> list[_Logged]:
     entries = []
     for commit, rest in await _records(git, "--raw", "--no-abbrev", *arguments):
-        changes = tuple(_changes(rest))
-        entries.append(Entry(replace(commit, files=tuple(change.path for change in changes)), changes))
+        changes = tuple(raw_changes(rest))
+        entries.append(_Logged(replace(commit, files=tuple(change.path for change in changes)), changes))
     return entries
 
 
@@ -159,17 +172,16 @@ async def _records(git: Git, *arguments: str) -> list[tuple[Commit, bytes]]:
     """Each commit, with what git printed below it."""
     # Random, because a message or a patch may hold any fixed separator.
     mark = os.urandom(12).hex()
-    output = await git.output(
-        "log", f"--format={mark.join(('', '%H', '%ct', '%aN', '%B', ''))}", *DIFF_OPTIONS, *arguments
-    )
+    layout = mark.join(("", "%H", "%ct", "%aN", "%aE", "%B", ""))
+    output = await git.output("log", f"--format={layout}", "--use-mailmap", "--no-notes", *DIFF_OPTIONS, *arguments)
     fields = iter(output.split(mark.encode())[1:])
     return [
-        (Commit(revision.decode(), moment(date), decode(author), decode(message).strip()), rest)
-        for revision, date, author, message, rest in zip(*[fields] * 5, strict=True)
+        (Commit(revision.decode(), moment(date), decode(author), decode(message).strip(), email=decode(email)), rest)
+        for revision, date, author, email, message, rest in zip(*[fields] * 6, strict=True)
     ]
 
 
-def _changes(raw: bytes) -> Iterator[Change]:
+def raw_changes(raw: bytes) -> Iterator[Change]:
     for line in raw.split(b"\n"):
         if line.startswith(b":"):
             facts, *paths = line.split(b"\t")

@@ -26,6 +26,8 @@ class FilePatch:
     old_blob: str | None
     binary: bool
     hunks: bytes
+    new_blob: str | None = None
+    """None for a file that is deleted, or not stored yet."""
 
     def lines(self) -> list[str]:
         return [line for line in split_lines(decode(self.hunks)) if not line.startswith("\\")]
@@ -78,12 +80,17 @@ def _file_patch(section: bytes) -> FilePatch:
     # Unless the file moved, the line holds one name twice, which may itself hold spaces.
     old_path, path = map(unquoted, moved.groups()) if moved else [unquoted(names[: len(names) // 2])[2:]] * 2
     added, deleted = b"\nnew file mode" in header, b"\ndeleted file mode" in header
-    blob = re.search(rb"(?m)^index ([0-9a-f]+)\.\.", header)
+    is_submodule = re.search(rb"(?m)^(index|new file|deleted file) .* 160000$", header)
+    blobs = None if is_submodule else re.search(rb"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)", header)
+    old_blob, new_blob = (
+        blob.decode() if blob.strip(b"0") else None for blob in (blobs.groups() if blobs else (b"", b""))
+    )
     return FilePatch(
         path,
         old_path,
         "added" if added else "deleted" if deleted else "renamed" if moved else "modified",
-        blob[1].decode() if blob and not added and not re.search(rb"(?m) 160000$", header) else None,
+        old_blob,
         b"\nBinary files " in header,
         mark[1:] + hunks,
+        new_blob,
     )

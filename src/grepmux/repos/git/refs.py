@@ -13,7 +13,8 @@ async def find_commit(git: Git, ref: str) -> str | None:
     if not re.fullmatch(r"[^-^:\s][^:\s]*", ref) or not ref.isprintable() or len(ref) > _MAX_REF:
         return None
     done = await git.attempt("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
-    if "not a git repository" in done.stderr or "dubious ownership" in done.stderr:
+    # It exits with 1 for a name that it does not know, and with 128 for `@{upstream}` where there is none.
+    if done.returncode not in (0, 1) and not ("@{" in ref and "not a git repository" not in done.stderr):
         raise git.error(done)
     found = done.stdout.decode(errors="replace").strip()
     return found if not done.returncode and re.fullmatch("[0-9a-f]{40,64}", found) else None

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from grepmux.api import Commit, Definition, HistoryRequest, ParsedFile, decode, split_lines
 from grepmux.kit.git import Git
 from grepmux.repos.git.blobs import read_blobs
-from grepmux.repos.git.log import Change, FileWalk, mentions
+from grepmux.repos.git.log import Change, FileWalk, is_wanted
 
 Parse = Callable[[str, str], Awaitable[ParsedFile]]
 
@@ -72,7 +72,7 @@ class SymbolLog:
                     after, befores = await self._versions(change, contents)
                     absence = 0 if after or any(befores) else absence + 1
                     changed = all(_text_of(before) != _text_of(after) for before in befores)
-                    if changed and mentions(commit, request.message):
+                    if changed and is_wanted(commit, request):
                         diff = "\n".join(_diff(befores[0], after)) if request.diff else ""
                         commits.append(replace(commit, files=(change.path,), diff=diff))
                     if len(commits) == request.limit or absence == _LONGEST_ABSENCE:
