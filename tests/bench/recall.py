@@ -73,6 +73,25 @@ BASELINES = {
     "elixir": Baseline("Elixir", "function macro module protocol callback delegate guard type"),
     "swift": Baseline("Swift", "keyword", regex="(func|class|struct|enum|protocol|actor|typealias)"),
     "scala": Baseline("Scala", "keyword", regex="(def|class|trait|object|enum|type)"),
+    "cuda": Baseline("CUDA", C_CODE, mistaken=MACRO_CALLS),
+    # A category adds to a class and defines none, like an extension in Swift. Ctags names a block type after a parameter.
+    "objc": Baseline(
+        "ObjectiveC",
+        "interface implementation protocol method class function typedef struct enum",
+        "property field macro",
+        r"(interface|implementation):@\w+ \w+ ?\(|typedef:(.*\(\^|\};)",
+    ),
+    "zig": Baseline("Zig", "keyword", regex="(fn)"),
+    "dart": Baseline(
+        "Dart",
+        "keyword",
+        regex="(class|mixin|enum|void|get|Future<[a-zA-Z]*>)",
+        mistaken=r"keyword:.* (Function[(<]|operator )",
+    ),
+    "sql": Baseline("SQL", "function procedure package table view trigger index domain", "field", r"field:.*\(LIKE "),
+    "protobuf": Baseline("Protobuf", "message enum service rpc", "field enumerator"),
+    "graphql": Baseline("GraphQL", "keyword", regex="(type|interface|enum|input|union|query|mutation|fragment)"),
+    "terraform": Baseline("Terraform", "keyword", regex='(resource|data|variable|output|module)( "[^"]*")?'),
 }
 ANONYMOUS = re.compile(r"__anon|[aA]nonymous(Function|Class|Object)|<lambda>|anonFunc|_$")
 CODE_SCOPES = {"function", "func", "method", "member", "generator", "singletonMethod"}
@@ -88,8 +107,10 @@ class Tag(NamedTuple):
 def ctags(baseline: Baseline, files: list[Path]) -> dict[str, set[Tag]]:
     options = [f"--language-force={baseline.language}"]
     if baseline.regex:
-        line = rf"^[ \t]*([@a-z][][A-Za-z()]* +)*{baseline.regex} +([A-Za-z_][A-Za-z0-9_]*)[ ]*([][(<:={{]|extends|$)"
-        options = [f"--langdef={baseline.language}", f"--regex-{baseline.language}=/{line}/\\3/k,keyword/", *options]
+        name, group = '"?([A-Za-z_][A-Za-z0-9_]*)"?', baseline.regex.count("(") + 2
+        line = rf"^[ \t]*([@a-z][][A-Za-z()]* +)*{baseline.regex} +{name} *([][(<:={{]|extends|implements|on |$)"
+        rule = f"--regex-{baseline.language}=/{line}/\\{group}/k,keyword/"
+        options = [f"--langdef={baseline.language}", rule, *options]
     command = ["ctags", "--options=NONE", *options, "--output-format=json", "--fields=+nKZ", "--sort=no", "-L", "-"]
     listed = subprocess.run(command, input="\n".join(map(str, files)), capture_output=True, text=True, check=True)
     tags: dict[str, set[Tag]] = {}
@@ -102,8 +123,10 @@ def ctags(baseline: Baseline, files: list[Path]) -> dict[str, set[Tag]]:
 
 
 def comparable(name: str) -> str:
-    """`operator ==` and `operator==` are one name, and so are `M.f` and `f`, or `size=` and `size`."""
+    """`operator ==` and `operator==` are one name, and so are `M.f` and `f`, `size=` and `size`, `a:b:` and `a`."""
     name = name.replace(" ", "").strip("`'\"")
+    if name.endswith(":"):
+        return name.partition(":")[0]
     return (
         name.removeprefix("operator")
         if re.match(r"operator(?!\.)", name)
@@ -111,10 +134,12 @@ def comparable(name: str) -> str:
     )
 
 
-def timed_parses(language: Language, files: list[Path], texts: list[str]) -> tuple[list[ParsedFile], float, float]:
+def timed_parses(language: Language, files: list[Path], texts: list[str]) -> tuple[list[ParsedFile], str, float]:
     """The parses, their CPU time over that of bare tree-sitter, and the seconds that loading the language took."""
     module, _, function = language.grammar.partition(":")
-    bare = tree_sitter.Parser(tree_sitter.Language(getattr(import_module(module), function)()))
+    bare = None
+    if not language.is_scanned:
+        bare = tree_sitter.Parser(tree_sitter.Language(getattr(import_module(module), function)()))
     parser, parses, ours, theirs = Parser(BUILT_IN), [], 0.0, 0.0
     started = time.process_time()
     parser.parse("empty" + language.extensions[0], "")
@@ -122,19 +147,20 @@ def timed_parses(language: Language, files: list[Path], texts: list[str]) -> tup
     # The two take turns, so that a busy machine slows both alike.
     for path, text in zip(files, texts, strict=True):
         started = time.process_time()
-        bare.parse(text.encode())
+        if bare:
+            bare.parse(text.encode())
         between = time.process_time()
         parses.append(parser.parse(path.name, text))
         ours, theirs = ours + time.process_time() - between, theirs + between - started
     for problem in parser.problems:
         print(problem)
-    return parses, ours / theirs, loading
+    return parses, f"{ours / theirs:.1f}" if bare else "", loading
 
 
 def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
     """One row of the table."""
-    language = next(language for language in BUILT_IN if language.name == name)
-    endings = (*language.extensions, *([".h"] if name == "cpp" else []))
+    language = next(language for language in BUILT_IN if language.name == name.replace("cuda", "cpp"))
+    endings = (".cu", ".cuh") if name == "cuda" else (*language.extensions, *[".h"] * (name in ("cpp", "objc")))
     files = sorted(path for path in folder.rglob("*") if path.name.endswith(endings) and path.is_file())
     texts = [decode(path.read_bytes()) for path in files]
     parses, ratio, loading = timed_parses(language, files, texts)
@@ -143,6 +169,10 @@ def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
     for path, text, parsed in zip(files, texts, parses, strict=True):
         ours = {(comparable(definition.name), definition.line): definition.kind for definition in parsed.definitions}
         lines = text.split("\n")
+        if name == "objc":
+            # Ctags gives a method the line on which its header ends.
+            methods = [found for found in parsed.definitions if found.kind == "method"]
+            ours |= {(found.name, at): "method" for found in methods for at in range(found.line, found.last_line + 1)}
         for tag in sorted(theirs := tags.get(str(path), set()), key=lambda tag: tag.line):
             if re.match(BASELINES[name].mistaken, f"{tag.kind}:{lines[tag.line - 1]}"):
                 continue
@@ -157,7 +187,7 @@ def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
     shares = (
         f"{1000 * found[code] // total[code] / 10}% of {total[code]:,}" if total[code] else "" for code in (True, False)
     )
-    cells = name, folder.name, len(files), *shares, f"{ratio:.1f}", f"{loading * 1000:.0f}"
+    cells = name, folder.name, len(files), *shares, ratio, f"{loading * 1000:.0f}"
     return "| " + " | ".join(map(str, cells)) + " |"
 
 

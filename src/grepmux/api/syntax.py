@@ -13,7 +13,10 @@ class Definition(NamedTuple):
     qualified: str
     """Dotted, from the file's top, in every language: `Client.send`."""
     kind: str
-    """function, method, class, interface, struct, enum, trait, type, module, macro, constant, variable, property."""
+    """function, method, class, interface, struct, enum, trait, type, module, macro, constant, variable, property.
+
+    SQL adds table, view, index and trigger, and Terraform resource. A document's outline has heading and key.
+    """
     line: int
     """Of the name."""
     column: int
@@ -118,8 +121,13 @@ class Language:
     file_names: tuple[str, ...] = ()
     """Whole names that it serves too, such as `Rakefile`."""
     claims: tuple[tuple[str, str], ...] = ()
-    """Pairs of an ending (`""` for none) and a regex: it takes over such a file when the regex is found in it."""
-    preprocessor: Literal["c", "conditionals"] | None = None
-    """What is set aside before parsing: C's directives and macros, or the `#if` and `#else` around whole members."""
+    """Pairs of an ending (`""` for none) and a regex: it takes over such a file when the regex is found in it.
+
+    A claim on one of its own endings is a condition: without a match the file is not parsed.
+    """
+    preprocessor: Literal["c", "objc", "conditionals", "kotlin"] | None = None
+    """What is mended before parsing: C's directives and macros, `#if` around whole members, or one-line bodies."""
     hidden_decorators: str = ""
     """A regex for decorators that the grammar misreads. They are set aside, and still count as decorators."""
+    is_scanned: bool = False
+    """For built-in languages: `grammar` names one of grepmux's own scanners, and there are no queries."""

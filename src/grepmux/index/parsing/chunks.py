@@ -1,10 +1,10 @@
 """Cuts a file into stretches of lines that are worth ranking on their own."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from grepmux.api import Chunk
+from grepmux.index.parsing.headings import headings
 
 MOST_LINES = 60
 """A longer stretch is cut at blank lines."""
@@ -13,13 +13,6 @@ _WHOLE_LINES = 30
 """A class up to this long stays in one piece, and merging stops here."""
 
 _TINY_LINES = 5
-
-_MARKDOWN = (".md", ".markdown", ".mdx")
-_UNDERLINED = (*_MARKDOWN, ".rst", ".txt")
-_HASH_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(\S.*)")
-_EQUALS_HEADING = re.compile(r"={1,6}[ \t]+(\S.*)")
-_RULE = re.compile(r"([=\-~^*#+])\1{2,}\s*$")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 
 
 class Block(NamedTuple):
@@ -41,7 +34,7 @@ def text_chunks(path: str, lines: Sequence[str]) -> list[Chunk]:
     """Chunks cut at a document's headings, else at blank lines."""
     pieces: list[Chunk] = []
     first, title = 1, None
-    for line, heading in _headings(path.lower(), lines):
+    for line, _, heading in headings(path, lines):
         pieces += _cut_at_blanks(lines, first, line - 1, title)
         first, title = line, heading[:200]
     pieces += _cut_at_blanks(lines, first, len(lines), title)
@@ -95,25 +88,3 @@ def _merged(lines: Sequence[str], pieces: Iterator[Chunk]) -> list[Chunk]:
         chunks.append(piece)
         held = naming = filled
     return chunks
-
-
-def _headings(path: str, lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    is_markdown = path.endswith(_MARKDOWN)
-    marked = _HASH_HEADING if is_markdown else _EQUALS_HEADING if path.endswith((".adoc", ".asciidoc")) else None
-    underlined = path.endswith(_UNDERLINED)
-    if not (marked or underlined):
-        return
-    fence = ""
-    for number, line in enumerate(lines, 1):
-        if fence:
-            fence = "" if line.lstrip().startswith(fence) else fence
-        elif is_markdown and (opening := _FENCE.match(line)):
-            fence = opening[1]
-        elif marked and (heading := marked.match(line)):
-            yield number, heading[1].rstrip("# \t") or heading[1]
-        elif underlined and number < len(lines) and _RULE.match(lines[number]) and line.strip():
-            above = lines[number - 2] if number > 1 else ""
-            if not above.strip() and not _RULE.match(line):
-                yield number, line.strip()
-            elif above == lines[number] and not is_markdown:
-                yield number - 1, line.strip()

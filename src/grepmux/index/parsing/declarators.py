@@ -11,7 +11,7 @@ _NAMES = frozenset(
     {"identifier", "field_identifier", "type_identifier", "primitive_type", "destructor_name", "operator_name"}
 )
 _NAMED_BY_FIELD = frozenset({"qualified_identifier", "template_function", "template_method", "template_type"})
-_DERIVED = frozenset({"function_declarator", "pointer_declarator", "array_declarator", "reference_declarator"})
+_DERIVED = frozenset(f"{kind}_declarator" for kind in ("function", "pointer", "block_pointer", "array", "reference"))
 _UNLABELLED = frozenset({"parenthesized_declarator", "reference_declarator", "attributed_declarator", "dependent_name"})
 
 

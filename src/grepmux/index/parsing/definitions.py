@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from grepmux.api import Definition
 from grepmux.index.parsing.chunks import Block
 from grepmux.index.parsing.headers import Headers
-from grepmux.index.parsing.marks import SCOPE, Candidate, Marks
+from grepmux.index.parsing.marks import PACKAGE, SCOPE, Candidate, Marks
 from grepmux.index.parsing.source import SourceText
 
 _LOCAL = "local"
@@ -33,7 +33,15 @@ def build_definitions(source: SourceText, code: bytes, marks: Marks) -> tuple[li
     stack = [top]
     definitions: list[Definition] = []
     declarations: set[int] = set()
+    package, defined_before_package = "", 0
     for found in _in_order(marks):
+        if found.kind == PACKAGE:
+            # Scala writes one package as several lines in a row. PHP may start another after some definitions.
+            package = (
+                f"{package}.{found.name}" if package and len(definitions) == defined_before_package else found.name
+            )
+            defined_before_package = len(definitions)
+            continue
         while stack[-1].found.end <= found.start:
             stack.pop()
         outer = _holder(stack, found)
@@ -60,11 +68,8 @@ def build_definitions(source: SourceText, code: bytes, marks: Marks) -> tuple[li
             declarations.add(len(definitions))
         line, column = source.position(found.name_start)
         span = source.line(header.start), last_line, header.start, header.end
-        definitions.append(
-            Definition(
-                found.name, qualified, kind, line, column, *span, header.signature, header.doc, header.decorators
-            )
-        )
+        texts = header.signature, header.doc, header.decorators, package
+        definitions.append(Definition(found.name, qualified, kind, line, column, *span, *texts))
     return _without_forward_declarations(definitions, declarations), top.blocks
 
 

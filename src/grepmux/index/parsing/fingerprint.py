@@ -16,7 +16,7 @@ _FORMAT = 1
 def fingerprint(languages: Sequence[Language]) -> str:
     """The same for equal installations in different places, since they may share a cache."""
     digest = hashlib.sha256(str(_FORMAT).encode())
-    files = sorted(Path(__file__).parent.glob("*.py"))
+    files = sorted(Path(__file__).parent.rglob("*.py"))
     for language in languages:
         facts = language.name, language.extensions, language.grammar, language.file_names, language.claims
         digest.update(repr((facts, language.preprocessor, language.hidden_decorators, len(language.queries))).encode())
@@ -24,7 +24,8 @@ def fingerprint(languages: Sequence[Language]) -> str:
     for file in dict.fromkeys(files):
         with suppress(OSError), open(file, "rb", buffering=0) as stream:
             digest.update(stream.read())
-    packages = {"tree_sitter", *(language.grammar.partition(":")[0].partition(".")[0] for language in languages)}
+    grammars = (language.grammar for language in languages if not language.is_scanned)
+    packages = {"tree_sitter", *(grammar.partition(":")[0].partition(".")[0] for grammar in grammars)}
     digest.update(repr(list(_versions(packages))).encode())
     return digest.hexdigest()[:16]
 

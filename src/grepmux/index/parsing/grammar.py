@@ -1,4 +1,4 @@
-"""A loaded language: the steps from text to a `ParsedFile`."""
+"""A loaded tree-sitter language: the steps from text to a `ParsedFile`."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,20 +8,21 @@ from pathlib import Path
 
 import tree_sitter
 
-from grepmux.api import Binding, Definition, Language, ParsedFile, Reference, split_lines
+from grepmux.api import Binding, Language, ParsedFile
+from grepmux.index.parsing.assembly import assemble
 from grepmux.index.parsing.bindings import find_bindings
 from grepmux.index.parsing.budget import Budget
-from grepmux.index.parsing.chunks import code_chunks
 from grepmux.index.parsing.defects import find_defects
-from grepmux.index.parsing.definitions import build_definitions
 from grepmux.index.parsing.marks import Marker, Marks
 from grepmux.index.parsing.preprocessor import hide, preprocess
 from grepmux.index.parsing.recovery import Recovery
 from grepmux.index.parsing.source import SourceText
 
+_DEEPEST_MACRO = 4
+
 
 class Grammar:
-    """Making one imports the grammar and compiles its queries, and raises if either is broken."""
+    """Making one imports the grammar, and raises if that is missing. Its queries are compiled on first use."""
 
     def __init__(self, language: Language) -> None:
         self.name = language.name
@@ -29,33 +30,58 @@ class Grammar:
         module, _, function = language.grammar.partition(":")
         loaded = getattr(import_module(module), function or "language")()
         self._syntax = loaded if isinstance(loaded, tree_sitter.Language) else tree_sitter.Language(loaded)
-        self._marker = Marker(self._compile(language.queries))
+
+    @cached_property
+    def marker(self) -> Marker:
+        """The compiled queries. Raises if they are broken."""
+        return Marker(self._compile(self._language.queries))
 
     def parse(self, text: str) -> ParsedFile:
         source = SourceText(text)
         code, macros = preprocess(source.data, self._language.preprocessor)
         code, decorators = hide(self._language.hidden_decorators, code)
-        parser, budget = tree_sitter.Parser(self._syntax), Budget(len(code))
+        marker, parser, budget = self.marker, tree_sitter.Parser(self._syntax), Budget(len(code))
         root = budget.parse(parser, code)
-        marks = self._marker.mark(root, code, budget)
-        if root.has_error:
-            # What was recovered before the time ran out is kept.
-            with suppress(TimeoutError):
-                Recovery(parser, self._marker, budget, source, code, root).amend(marks)
+        marks = marker.mark(root, code, budget)
+        # What was added before the time ran out is kept.
+        with suppress(TimeoutError):
+            if root.has_error:
+                Recovery(parser, marker, budget, source, code, root).amend(marks)
+            self._add_wrapped_items(marks, source, code, budget)
         marks.stretches["decorator"].update(decorators)
         marks.candidates.update((macro.name_start, macro) for macro in macros)
-        definitions, blocks = build_definitions(source, code, marks)
-        references = _references(source, marks, definitions)
-        chunks = code_chunks(split_lines(text), blocks)
-        return ParsedFile(self.name, definitions, references, chunks, find_defects(root, source))
+        return assemble(self.name, text, source, code, marks, find_defects(root, source))
+
+    def tree(self, text: str) -> tuple[bytes, tree_sitter.Node]:
+        """The bytes that the grammar saw, which have the text's offsets, and the root of their syntax tree."""
+        code, _ = preprocess(text.encode("utf-8", "replace"), self._language.preprocessor)
+        code, _ = hide(self._language.hidden_decorators, code)
+        return code, Budget(len(code)).parse(tree_sitter.Parser(self._syntax), code)
 
     def bindings(self, text: str) -> Sequence[Binding]:
         if not self._language.bindings:
             return ()
-        code, _ = preprocess(SourceText(text).data, self._language.preprocessor)
-        query, budget = self._bindings_query, Budget(len(code))
-        matches = budget.matches(query, budget.parse(tree_sitter.Parser(self._syntax), code))
-        return find_bindings([captures for _, captures in matches], len(code))
+        query, (code, root) = self._bindings_query, self.tree(text)
+        return find_bindings([captures for _, captures in Budget(len(code)).matches(query, root)], len(code))
+
+    def _add_wrapped_items(self, marks: Marks, source: SourceText, code: bytes, budget: Budget) -> None:
+        """Parse what stands between the brackets of each `@items`. If it is sound code, that reading is the better."""
+        waiting = [(start, end, 1) for start, end in marks.stretches["items"].items()]
+        while waiting:
+            start, end, depth = waiting.pop()
+            first, last = ((line - 1, column - 1) for line, column in map(source.position, (start + 1, end - 1)))
+            inside = tree_sitter.Range(first, last, start + 1, end - 1)
+            root = budget.parse(tree_sitter.Parser(self._syntax, included_ranges=[inside]), code)
+            if root.has_error:
+                continue
+            inner = self.marker.mark(root, code, budget)
+            marks.candidates.update(inner.candidates)
+            marks.scopes.update(inner.scopes)
+            marks.references.update(inner.references)
+            for role, stretches in inner.stretches.items():
+                marks.stretches[role].update(stretches)
+            if depth < _DEEPEST_MACRO:
+                waiting += [(*stretch, depth + 1) for stretch in inner.stretches["items"].items()]
 
     @cached_property
     def _bindings_query(self) -> tree_sitter.Query:
@@ -63,19 +89,3 @@ class Grammar:
 
     def _compile(self, files: Sequence[Path]) -> tree_sitter.Query:
         return tree_sitter.Query(self._syntax, "\n".join(Path(file).read_text("utf-8-sig") for file in files))
-
-
-def _references(source: SourceText, marks: Marks, definitions: Sequence[Definition]) -> list[Reference]:
-    """There are ten for each definition, so this finds lines in one pass and skips NamedTuple's slow constructor."""
-    data, line_starts, new = source.data, source.line_starts, tuple.__new__
-    for found in definitions:
-        marks.references.pop(line_starts[found.line - 1] + found.column - 1, None)
-    references, line = [], 1
-    for start in sorted(marks.references):
-        _, end, kind = marks.references[start]
-        if start < end:
-            while line_starts[line] <= start:
-                line += 1
-            column = start - line_starts[line - 1] + 1
-            references.append(new(Reference, (data[start:end].decode("utf-8", "ignore"), kind, line, column)))
-    return references

@@ -13,6 +13,9 @@ _CPP_ONLY = (
 )
 # The grammar takes `@OptIn(X::class) actual class A {}` for an expression, and reports no error.
 _KOTLIN_ANNOTATION = r"(?<=\n)@[\w.]+\((?:[^()]|\([^()]*\)){0,2000}+\)(?=[ \t]*\r?\n)"
+_OBJC_ONLY = r"(?m)^[ \t]*(?:@(?:interface|implementation|protocol|class|import)\b|#import\b|typedef NS_)"
+# MATLAB's files end in `.m` too.
+_NOT_MATLAB = _OBJC_ONLY + r"|^[ \t]*(?:#\s*(?:include|define|if)|//|/\*)"
 
 
 def _language(name: str, extensions: str, queries: str = "", grammar: str = "") -> Language:
@@ -25,6 +28,10 @@ def _language(name: str, extensions: str, queries: str = "", grammar: str = "") 
         tuple(_QUERIES / f"{stem}.scm" for stem in stems),
         tuple(path for path in bindings if path.exists()),
     )
+
+
+def _scanned(name: str, extensions: str) -> Language:
+    return Language(name, tuple(extensions.split()), f"{__package__}.scanners.{name}:scan", (), is_scanned=True)
 
 
 def _script(language: Language, interpreters: str, file_names: str = "") -> Language:
@@ -42,7 +49,7 @@ BUILT_IN: tuple[Language, ...] = (
     _language("java", ".java"),
     replace(_language("c", ".c .h"), preprocessor="c"),
     replace(
-        _language("cpp", ".cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .inl .ipp .tpp .cppm .ixx .ino", "cpp c"),
+        _language("cpp", ".cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .inl .ipp .tpp .cppm .ixx .ino .cu .cuh", "cpp c"),
         claims=((".h", _CPP_ONLY),),
         preprocessor="c",
     ),
@@ -50,9 +57,18 @@ BUILT_IN: tuple[Language, ...] = (
     _script(_language("php", ".php .phtml", grammar="php:language_php"), "php"),
     _script(_language("ruby", ".rb .rake .gemspec .ru"), "ruby", "Rakefile Gemfile"),
     _language("swift", ".swift"),
-    replace(_language("kotlin", ".kt .kts"), hidden_decorators=_KOTLIN_ANNOTATION),
+    replace(_language("kotlin", ".kt .kts"), preprocessor="kotlin", hidden_decorators=_KOTLIN_ANNOTATION),
     _script(_language("bash", ".sh .bash"), "(?:ba|da|k)?sh", ".bashrc .bash_profile .profile"),
     _language("scala", ".scala .sc .sbt"),
     _script(_language("lua", ".lua"), r"lua(?:jit|[\d.]*)"),
     _language("elixir", ".ex .exs"),
+    replace(
+        _language("objc", ".m .mm", "objc c"), claims=((".h", _OBJC_ONLY), (".m", _NOT_MATLAB)), preprocessor="objc"
+    ),
+    _language("zig", ".zig"),
+    _scanned("dart", ".dart"),
+    _scanned("sql", ".sql .psql .pgsql .ddl"),
+    _scanned("protobuf", ".proto"),
+    _scanned("graphql", ".graphql .graphqls .gql"),
+    _scanned("terraform", ".tf .tofu .hcl"),
 )

@@ -11,8 +11,10 @@ from grepmux.index.parsing.declarators import read_declarator
 
 SCOPE = "scope"
 """The kind of a block that names its members and defines nothing: a Rust `impl`, a Swift `extension`."""
+PACKAGE = "package"
+"""The kind of a `package` line, which is no definition either."""
 
-_STRETCHES = ("comment", "decorator", "doc", "body", "local", "wrapper")
+_STRETCHES = ("comment", "decorator", "doc", "body", "local", "wrapper", "items")
 _LAST_NAME = re.compile(rb"[^.:\\\s]+$")
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>|(?<=\w)\[[^\[\]]*\]|(?<=\w)\([^()]*\)")
 _OWNER_WORD = re.compile(r"(?<!['\w])(?!(?:mut|dyn|const|typename|template)\b)[\w$]+")
@@ -69,8 +71,8 @@ class Marker:
                         start, end = node.byte_range
                         if start not in references or references[start][0] > pattern:
                             references[start] = pattern, end, kind
-                elif role in ("definition", "declaration", SCOPE):
-                    held = marks.scopes if role == SCOPE else marks.candidates
+                elif role in ("definition", "declaration", SCOPE, PACKAGE):
+                    held = marks.scopes if role in (SCOPE, PACKAGE) else marks.candidates
                     found = self._candidate(kind, captures[label][0], captures, pattern, code)
                     if found and held.setdefault(found.name_start, found).rank >= pattern:
                         found.is_declaration |= role == "declaration"
@@ -105,7 +107,7 @@ class Marker:
         if "owner" in captures:
             owner = b".".join([*(code[part.start_byte : part.end_byte] for part in captures["owner"]), owner])
         written = code[start:end]
-        if kind == SCOPE:
+        if kind in (SCOPE, PACKAGE):
             name = ".".join(_owner_names(written, settings))
         else:
             if not written.isalnum() and (bare := written.strip(_QUOTES + (settings.get("strip") or "").encode())):
@@ -119,12 +121,17 @@ class Marker:
             if code[start - 1 : start] == b"#":
                 return None
             span, body = _item_in_tokens(node, code)
+        body_start = body.start_byte if body else None
+        if "rest" in settings:
+            span, body_start = (span[0], len(code)), end
+        elif "headline" in settings:
+            body_start = min(at for at in (code.find(b"\n", end), body_start, span[1]) if at is not None and at >= 0)
         return Candidate(
             kind,
             name,
             start,
             *span,
-            body.start_byte if body else None,
+            body_start,
             _owner_names(owner, settings) if owner else (),
             settings,
             pattern,
@@ -134,12 +141,15 @@ class Marker:
 
 def _item_in_tokens(name: Node, code: bytes) -> tuple[tuple[int, int], Node | None]:
     """The span and the body of an item that is only a run of tokens: from its modifiers to its `{...}` or `;`."""
+    has_value = False
     modifiers = _MODIFIERS.search(code, max(0, name.start_byte - 80), name.start_byte)
     start, token = modifiers.start() if modifiers else name.start_byte, name.next_sibling
     for _ in range(_HEADER_TOKENS):
         if token is None:
             break
-        if (first := code[token.start_byte : token.start_byte + 1]) in (b"{", b";"):
+        first = code[token.start_byte : token.start_byte + 1]
+        has_value |= token.type == "=" and b"static" in code[start : name.start_byte]
+        if first == b";" or (first == b"{" and not has_value):
             return (start, token.end_byte), token if first == b"{" else None
         token = token.next_sibling
     return (start, name.end_byte), None

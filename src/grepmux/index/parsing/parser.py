@@ -3,15 +3,21 @@
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, cast
 
 from grepmux.api import Binding, Language, ParsedFile, printable, split_lines
 from grepmux.index.parsing.chunks import text_chunks
+from grepmux.index.parsing.embedded import USUAL_LANGUAGE, Embedded, embedded_code, with_spaced_braces
 from grepmux.index.parsing.fingerprint import fingerprint
 
 if TYPE_CHECKING:
+    from tree_sitter import Node
+
     from grepmux.index.parsing.grammar import Grammar
+    from grepmux.index.parsing.scanners.tokens import Scanner
 
 _CLAIM_CHARS = 100_000
 _MOST_PROBLEMS = 20
@@ -23,6 +29,7 @@ class Parser:
     def __init__(self, languages: Sequence[Language]) -> None:
         self._languages = tuple(languages)
         self._by_ending = {ending.lower(): language for language in languages for ending in language.extensions}
+        self._by_name = {language.name: language for language in languages}
         self._by_file_name = {name: language for language in languages for name in language.file_names}
         self._claims: dict[str, list[tuple[str, Language]]] = {}
         for language in languages:
@@ -30,7 +37,7 @@ class Parser:
                 self._claims.pop(ending.lower(), None)
             for ending, pattern in language.claims:
                 self._claims.setdefault(ending, []).insert(0, (pattern, language))
-        self._grammars: dict[int, Grammar | None] = {}
+        self._readers: dict[int, Grammar | Scanner | None] = {}
         self._problems: dict[str, str] = {}
         self._loading = threading.Lock()
 
@@ -41,34 +48,69 @@ class Parser:
 
     @property
     def problems(self) -> list[str]:
-        """One line for each language that has failed so far, and for the first few files that took too long."""
-        return sorted(self._problems.copy().values())
+        """One line for each language that is missing or has failed, and for the first few files that took too long."""
+        return sorted({*self._missing_grammars, *self._problems.copy().values()})
+
+    @cached_property
+    def _missing_grammars(self) -> list[str]:
+        packages = {language.name: re.split("[.:]", language.grammar)[0] for language in self._languages}
+        return [_not_installed(name, package) for name, package in packages.items() if not find_spec(package)]
 
     def language_for(self, path: str) -> str | None:
         """The language by the file's name alone. Its text may overrule that: a C++ `.h`, a script's `#!` line."""
         language = self._choose(path, "")
-        return language.name if language else None
+        return language.name if language else USUAL_LANGUAGE.get(_last_ending(path))
 
     def parse(self, path: str, text: str) -> ParsedFile:
         """Parse decoded text. A file with no working grammar gets chunks alone."""
-        if grammar := self._grammar(path, text):
+        language, embedded = self._code_of(path, text)
+        if language and (reader := self._reader(language)):
             try:
-                return grammar.parse(text)
+                parsed = reader.parse(embedded.code if embedded else text)
+                if parsed.defects and language.preprocessor == "kotlin" and not embedded:
+                    spaced = with_spaced_braces(language.name, text)
+                    if len(spaced.offsets) > 1 and not (again := reader.parse(spaced.code)).defects:
+                        parsed, embedded = again, spaced
+                return embedded.placed(parsed, text) if embedded else parsed
             except TimeoutError as error:
                 if len(self._problems) < _MOST_PROBLEMS:
                     self._problems[path] = f"{printable(path)} is read as plain text: {error}."
             except Exception as error:
-                self._report(grammar.name, f"{printable(path)} is read as plain text", error)
+                self._report(language.name, f"{printable(path)} is read as plain text", error)
         return ParsedFile(None, chunks=text_chunks(path, split_lines(text)))
+
+    def tree(self, path: str, text: str) -> "tuple[str, bytes, Node] | None":
+        """The grammar's name, the bytes that it saw and their syntax tree. The bytes have the offsets of the text.
+
+        None for a file without such a tree: a scanned language, a notebook, or a text that takes too long.
+        """
+        if found := self._grammar_and_code(path, text):
+            with suppress(TimeoutError):
+                return found[0].name, *found[0].tree(found[1])
+        return None
 
     def bindings(self, path: str, text: str) -> Sequence[Binding]:
         """The parameters, local variables and imports of a text, in its order."""
-        if grammar := self._grammar(path, text):
+        if found := self._grammar_and_code(path, text):
             try:
-                return grammar.bindings(text)
+                return found[0].bindings(found[1])
             except Exception as error:
-                self._report(grammar.name, "local names are not resolved", error)
+                self._report(found[0].name, "local names are not resolved", error)
         return ()
+
+    def _grammar_and_code(self, path: str, text: str) -> "tuple[Grammar, str] | None":
+        language, embedded = self._code_of(path, text)
+        if language is None or language.is_scanned or (embedded and embedded.offsets):
+            return None
+        grammar = cast("Grammar | None", self._reader(language))
+        return grammar and (grammar, embedded.code if embedded else text)
+
+    def _code_of(self, path: str, text: str) -> tuple[Language | None, Embedded | None]:
+        language = self._choose(path, text)
+        if language or _last_ending(path) not in USUAL_LANGUAGE:
+            return language, None
+        embedded = embedded_code(_last_ending(path), text)
+        return self._by_name.get(embedded.language), embedded
 
     def _choose(self, path: str, text: str) -> Language | None:
         name = path.rpartition("/")[2]
@@ -76,33 +118,45 @@ class Parser:
             return self._by_file_name[name]
         endings = [name[dot.start() :].lower() for dot in re.finditer(r"\.", name)]
         ending = next((ending for ending in endings if ending in self._by_ending), endings[-1] if endings else "")
+        usual = self._by_ending.get(ending)
         for pattern, language in self._claims.get(ending, ()) if text else ():
             try:
                 if re.search(pattern, text[:_CLAIM_CHARS]):
                     return language
+                usual = None if language is usual else usual
             except re.error as error:
                 self._report(language.name, f"its claim on '{ending}' is ignored", error)
-        return self._by_ending.get(ending)
+        return usual
 
-    def _grammar(self, path: str, text: str) -> "Grammar | None":
-        language = self._choose(path, text)
-        if language is None:
-            return None
-        if id(language) not in self._grammars:
+    def _reader(self, language: Language) -> "Grammar | Scanner | None":
+        if id(language) not in self._readers:
             with self._loading:
-                if id(language) not in self._grammars:
-                    self._grammars[id(language)] = self._load(language)
-        return self._grammars[id(language)]
+                if id(language) not in self._readers:
+                    self._readers[id(language)] = self._load(language)
+        return self._readers[id(language)]
 
-    def _load(self, language: Language) -> "Grammar | None":
+    def _load(self, language: Language) -> "Grammar | Scanner | None":
         try:
             from grepmux.index.parsing.grammar import Grammar
+            from grepmux.index.parsing.scanners.tokens import Scanner
 
-            return Grammar(language)
+            return Scanner(language) if language.is_scanned else Grammar(language)
+        except ModuleNotFoundError as error:
+            self._problems[language.name] = _not_installed(language.name, error.name or language.grammar)
         except Exception as error:
             self._report(language.name, "its files are read as plain text", error)
-            return None
+        return None
 
     def _report(self, language: str, effect: str, error: Exception) -> None:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         self._problems.setdefault(language, f"language {language}: {cause}; {effect}. Check its grammar and queries.")
+
+
+def _last_ending(path: str) -> str:
+    return "." + path.rpartition(".")[2].lower()
+
+
+def _not_installed(language: str, package: str) -> str:
+    return (
+        f"language {language}: {package} is not installed, so its files are searched as text. Install it to parse them."
+    )

@@ -1,22 +1,24 @@
 """Sets aside what a grammar cannot read wherever it may stand: above all, C's directives.
 
-Text is only ever overwritten with spaces, so every offset in the result holds for the original.
+Text is only ever overwritten, so every offset in the result holds for the original.
 """
 
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from grepmux.index.parsing.dialects import c_rewrites, objc_rewrites
 from grepmux.index.parsing.macros import macro_uses
 from grepmux.index.parsing.marks import Candidate
+from grepmux.index.parsing.source import blanked
 
-_SPACES = bytes(byte if byte == 0x0A else 0x20 for byte in range(256))
 _COMMENT_OR_STRING = re.compile(
     rb"""//(?:\\\r?\n|[^\n])*+|/\*.*?(?:\*/|\Z)|"(?<=R")([^\s()\\"]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\n])*+\""""
     rb"""|'(?:\\.[^'\n]{0,8}|[^'\\\n])'""",
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(rb"^[ \t]*+(#)[ \t]*(\w*)((?:\\\r?\n|[^\n])*+)", re.MULTILINE)
+_SPACE_BEFORE_BRACE = re.compile(rb"(?<=[^\s{]) (?= *\})")
 _MACRO_HEAD = re.compile(rb"(?:\s|\\\r?\n)*+([\w$]+)(?:\([^)]*\))?")
 
 
@@ -30,8 +32,11 @@ class _Conditional:
 
 def preprocess(data: bytes, preprocessor: str | None) -> tuple[bytes, list[Candidate]]:
     """The code that the grammar should see, and the macros that it defines."""
-    if preprocessor == "c":
-        return _without_directives(data)
+    if preprocessor in ("c", "objc"):
+        return _without_directives(data, is_objc=preprocessor == "objc")
+    if preprocessor == "kotlin":
+        # The grammar wants a line end before the `}` of a class. A carriage return is one, and moves no line number.
+        return _SPACE_BEFORE_BRACE.sub(b"\r", data) if b" }" in data else data, []
     return _with_all_branches(data) if preprocessor and b"#el" in data else data, []
 
 
@@ -49,18 +54,18 @@ def _with_all_branches(data: bytes) -> bytes:
                 branches = [bare[first.end() : second.start()].strip() for first, second in pairwise(lines)]
                 if all(_is_whole(branch) and branch[:1] not in b"{;=" for branch in branches):
                     for line in lines:
-                        code[line.start() : line.end()] = data[line.start() : line.end()].translate(_SPACES)
+                        code[line.start() : line.end()] = blanked(data[line.start() : line.end()])
     return bytes(code)
 
 
-def _without_directives(data: bytes) -> tuple[bytes, list[Candidate]]:
+def _without_directives(data: bytes, *, is_objc: bool) -> tuple[bytes, list[Candidate]]:
     code = bytearray(data)
     bare = bytearray(_COMMENT_OR_STRING.sub(_hollowed, data))
     macros: list[Candidate] = []
     conditionals: list[_Conditional] = []
 
     def blank(start: int, end: int) -> None:
-        code[start:end] = bare[start:end] = data[start:end].translate(_SPACES)
+        code[start:end] = bare[start:end] = blanked(data[start:end])
 
     for directive in _DIRECTIVE.finditer(text := bytes(bare)):
         word, start, end = directive[2], directive.start(1), directive.end()
@@ -85,8 +90,11 @@ def _without_directives(data: bytes) -> tuple[bytes, list[Candidate]]:
                 fragments = [branch for branch in branches if not _is_whole(bytes(bare[slice(*branch)]))]
                 for fragment in fragments[1:]:
                     blank(*fragment)
-    for start, end in macro_uses(bytes(bare)):
-        code[start:end] = data[start:end].translate(_SPACES)
+    for start, end, word in (objc_rewrites if is_objc else c_rewrites)(bytes(bare)):
+        code[start:end] = bare[start:end] = word + blanked(data[start + len(word) : end])
+    # In `@property (copy) BOOL on`, the type would pass for a macro after a function's parameters.
+    for start, end in macro_uses(bytes(bare).replace(b"@property", b"   return") if is_objc else bytes(bare)):
+        code[start:end] = blanked(data[start:end])
     return bytes(code), macros
 
 
@@ -97,14 +105,14 @@ def hide(pattern: str, data: bytes) -> tuple[bytes, list[tuple[int, int]]]:
         return data, []
     code = bytearray(data)
     for start, end in stretches:
-        code[start:end] = data[start:end].translate(_SPACES)
+        code[start:end] = blanked(data[start:end])
     return bytes(code), stretches
 
 
 def _hollowed(found: re.Match[bytes]) -> bytes:
     """A comment as white space that does not end a directive, and a literal as a number."""
     text = found[0]
-    return text.translate(_SPACES).replace(b"\n", b"\v") if text[0] == 0x2F else b"0".ljust(len(text))
+    return blanked(text).replace(b"\n", b"\v") if text[0] == 0x2F else b"0".ljust(len(text))
 
 
 def _is_whole(branch: bytes) -> bool:

@@ -3,6 +3,7 @@
 [(accessor_list) (arrow_expression_clause)] @body
 
 (namespace_declaration name: (_) @path) @definition.module
+((file_scoped_namespace_declaration name: (_) @path) @definition.module (#set! rest))
 (class_declaration name: (_) @name) @definition.class
 (record_declaration name: (_) @name) @definition.class
 (record_declaration (parameter_list (parameter name: (_) @name) @definition.property))

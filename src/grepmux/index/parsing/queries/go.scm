@@ -4,6 +4,7 @@
 (const_declaration "const" . (const_spec) .) @wrapper
 (var_declaration (var_spec)) @wrapper
 
+(package_clause (package_identifier) @name) @package
 (function_declaration name: (_) @name) @definition.function
 (method_declaration receiver: (parameter_list (parameter_declaration type: (_) @owner)) name: (_) @name) @definition.method
 (type_spec name: (_) @name type: (struct_type (field_declaration_list) @body)) @definition.struct

@@ -1,6 +1,7 @@
 [(line_comment) (block_comment)] @comment
 [(annotation) (marker_annotation)] @decorator
 
+(package_declaration [(identifier) (scoped_identifier)] @name) @package
 (class_declaration name: (_) @name) @definition.class
 (record_declaration name: (_) @name) @definition.class
 (record_declaration parameters: (formal_parameters (formal_parameter name: (_) @name) @definition.property))

@@ -4,6 +4,7 @@
 (secondary_constructor (block) @body)
 [(lambda_literal) (anonymous_function) (anonymous_initializer) (getter) (setter) (object_literal)] @local
 
+(package_header (qualified_identifier) @name) @package
 (class_declaration "interface" name: (_) @name) @definition.interface
 (class_declaration (modifiers (class_modifier "enum")) name: (_) @name) @definition.enum
 (class_declaration name: (_) @name) @definition.class

@@ -2,6 +2,7 @@
 (attribute_list) @decorator
 
 (namespace_definition name: (_) @path body: (_)) @definition.module
+(namespace_definition name: (_) @name !body) @package
 (class_declaration name: (_) @name) @definition.class
 (interface_declaration name: (_) @name) @definition.interface
 (trait_declaration name: (_) @name) @definition.trait

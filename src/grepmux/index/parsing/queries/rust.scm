@@ -18,7 +18,15 @@
 (static_item name: (_) @name) @definition.variable
 (impl_item type: (_) @name) @scope
 
-; The items that a macro wraps are only tokens to the grammar.
+; The items that a macro wraps are only tokens to the grammar. They are parsed again alone, and where that fails, as in
+; `lazy_static!`, a keyword before a name has to do.
+((macro_invocation (token_tree) @items)
+  (#match? @items "^.\\s*(//.*\\s*)*(#|(pub|fn|impl|struct|enum|trait|mod|const|static|type|use|unsafe|async|extern)\\b|\\w+! *\\{|macro_rules)"))
+((token_tree "static" . (identifier) @_ref . (identifier) @name @definition.variable) (#eq? @_ref "ref") (#set! tokens))
+((token_tree "static" . (mutable_specifier)? . (identifier) @name @definition.variable . ":") (#set! tokens))
+((token_tree ["pub" ";" "{" (token_tree)] . "const" . (identifier) @name @definition.constant . [":" "="]) (#set! tokens))
+((token_tree "type" . (identifier) @name @definition.type . ["=" "<"]) (#set! tokens))
+((token_tree "mod" . (identifier) @name @definition.module) (#set! tokens))
 ((token_tree "fn" . (identifier) @name @definition.function) (#set! tokens))
 ((token_tree "struct" . (identifier) @name @definition.struct) (#set! tokens))
 ((token_tree "enum" . (identifier) @name @definition.enum) (#set! tokens))

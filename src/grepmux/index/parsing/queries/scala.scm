@@ -32,3 +32,4 @@
 (namespace_selectors [(identifier) @reference.import (arrow_renamed_identifier name: (_) @reference.import)])
 (field_expression field: (_) @reference.attribute)
 (type_identifier) @reference
+(package_clause name: (_) @name !body) @package
