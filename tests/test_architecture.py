@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -13,11 +14,12 @@ LAYERS = [
     "api",
     "kit",
     "query",
-    "repos",
-    "index",
     "config",
     "host",
+    "repos",
+    "index",
     "search",
+    "render",
     "tools",
     "gateway",
     "server",
@@ -28,16 +30,12 @@ LAYERS = [
 
 
 def _imports(file):
-    """The modules that a file imports when it runs; those for type checking alone are left out."""
-    pending = [ast.parse(file.read_text("utf-8"))]
-    while pending:
-        node = pending.pop()
+    """The modules that a file imports: at its top, in a function, or for type checking alone."""
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield node.module
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            pending += ast.iter_child_nodes(node)
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -50,10 +48,30 @@ def test_the_core_imports_downwards_and_never_a_plugin(layer):
     assert [(file, name) for file, name in own if ".".join(name.split(".")[:2]) not in allowed] == []
 
 
+def test_every_part_of_the_core_has_a_layer():
+    parts = {path.stem for path in (TOP / "src/grepmux").iterdir() if path.name[0] != "_" and path.name != "py.typed"}
+    assert parts == set(LAYERS)
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    folders = [TOP / "src", *TOP.glob("plugins/*")]
+    files = {".".join(f.relative_to(top).with_suffix("").parts): f for top in folders for f in top.rglob("*.py")}
+    # A package's `__init__` imports its modules on first use, and they import its names.
+    graph = {name: set(_imports(file)) & set(files) for name, file in files.items() if not name.endswith("__init__")}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_no_stage_of_a_search_imports_a_later_one():
+    stages = ["plan", "gather", "clues", "merge", "lines", "survey", "rank", "page", "fill", "result", "pipeline"]
+    for position, stage in enumerate(stages):
+        used = {name.removeprefix("grepmux.search.") for name in _imports(TOP / f"src/grepmux/search/{stage}.py")}
+        assert used & set(stages[position:]) == set(), stage
+
+
 @pytest.mark.parametrize("package", sorted(TOP.glob("plugins/*/grepmux_*")), ids=lambda path: path.name)
 def test_a_plugin_imports_only_the_api_the_kit_and_itself(package):
     own = {name for file in package.rglob("*.py") for name in _imports(file) if name.startswith("grepmux")}
-    others = {name for name in own if name.split(".")[0] != package.name and not name.startswith("grepmux.kit.")}
+    others = {name for name in own if name.split(".")[0] != package.name and not name.startswith("grepmux.kit")}
     assert others == {"grepmux.api"}
 
 

@@ -8,43 +8,56 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
-from grepmux.api import Binding, CodeIndex, Mode, ParsedFile, Repo, RepoProvider, StaleIndex, ToolResult, sole_error
+from grepmux.api import (
+    Answerer,
+    Binding,
+    CodeIndex,
+    Mode,
+    ParsedFile,
+    Repo,
+    StaleIndex,
+    Tool,
+    ToolResult,
+    sole_error,
+)
 from grepmux.config.loader import load_config
 from grepmux.config.locations import cache_dir, find_config_file
 from grepmux.config.model import Config
+from grepmux.config.roots import Roots, choose_roots, roots_of
 from grepmux.host.host import Host
 from grepmux.host.plugins import Plugins, load_plugins
 from grepmux.index.service import IndexService
 from grepmux.kit.children import ChildProcesses
 from grepmux.kit.jobs import JobRunner
-from grepmux.repos.local import LocalRepos
-from grepmux.repos.roots import Roots, choose_roots, locate
+from grepmux.repos.local import Engines
+from grepmux.repos.repositories import Repositories
 from grepmux.repos.scan.scanner import TextScanner
-from grepmux.search.router import Router
-from grepmux.search.scope import Scopes
+from grepmux.repos.sources import Sources
+from grepmux.search.searches import Searches
 from grepmux.tools.registry import Registry
 
 _WARM_AFTER_SECONDS = 1.0
 
 
 class Gateway:
-    """Backends see it only as `grepmux.api.Services`."""
+    """Backends see it only as `grepmux.api.Services`, and tools get just the parts that they need."""
 
     def __init__(self, config: Config, plugins: Plugins, roots: Roots, cache: Path, tasks: TaskGroup) -> None:
         self.config = config
         self.plugins = plugins
-        self.roots: Sequence[Repo] = roots.repos
         self.cache_dir = cache
         self.instance = os.urandom(8).hex()
         self.children = ChildProcesses(self.instance)
         self.jobs = JobRunner(tasks)
         self._scanners: dict[str | None, TextScanner] = {}
-        self.local = LocalRepos(roots, config.environments, cache, self.children, self.jobs)
         self.indexes = IndexService(cache, self.scanner(), self.jobs, self.children, plugins.languages)
-        self.tools = Registry(self)
-        self.host = Host(config, self)
-        self.scopes = Scopes(self.host, self.local, config.deadline)
-        self.router = Router(self.host, self.scopes, self.index)
+        self.host = Host()
+        engines = Engines(self.scanner(), self.index, self.parse, self._version, config.deadline)
+        self.repositories = Repositories(roots, self._sources_of, self.host, engines)
+        self.searches = Searches(self.repositories, self.host.backends)
+        self.tools = Registry(self._unified_tool, self.host.backends, config)
+        # Last, since a backend may use any service as it is made.
+        self.host.add(config, self)
 
     def warm(self) -> None:
         """For a server: index the roots in the background, once its start-up is out of the way."""
@@ -56,7 +69,16 @@ class Gateway:
                 for root in self.roots:
                     self.indexes.warm(root)
 
-        self.jobs.start((self, "warm"), start)
+        self.jobs.start(object(), start)
+
+    def adopt_roots(self, folders: Sequence[Path]) -> None:
+        """For a gateway that has no root: search the folders that its client names."""
+        self.repositories.set_roots(roots_of(folders, "the client"))
+        self.warm()
+
+    @property
+    def roots(self) -> Sequence[Repo]:
+        return self.repositories.roots
 
     def scanner(self, binary: str | None = None) -> TextScanner:
         if binary not in self._scanners:
@@ -76,17 +98,64 @@ class Gateway:
         return await self.indexes.prune(execute=execute)
 
     async def resolve(self, name: str) -> Repo:
-        return await self.scopes.local_repo(name)
+        return await self.repositories.local_repo(name)
+
+    def fetch_name(self, clone_url: str) -> str | None:
+        return self.repositories.fetch_name(clone_url)
 
     def locate(self, path: str) -> tuple[Repo, str]:
-        provided = [repo for _, provider in self.host.having(RepoProvider) for repo in provider.provided()]
-        return locate(path, self.roots, [*self.local.fetched(), *provided])
+        return self.repositories.locate(path)
 
     async def call_tool(self, name: str, arguments: Mapping[str, object]) -> ToolResult:
         return await self.tools.call(name, arguments)
 
     def tools_changed(self) -> None:
         self.tools.changed()
+
+    async def _version(self, repo: Repo) -> int | None:
+        return None
+
+    def _sources_of(self, roots: Sequence[Repo]) -> Sources:
+        return Sources(roots, self.config.environments, self.cache_dir, self.children, self.jobs)
+
+    def _unified_tool(self, name: str) -> Tool | None:
+        """Each is imported on first use, so that a one-shot command loads only its own."""
+        match name:
+            case "search":
+                from grepmux.tools import search
+
+                return search.tool(self.searches, self.repositories)
+            case "symbol":
+                from grepmux.tools import symbol
+
+                return symbol.tool(self.searches, self.repositories)
+            case "read":
+                from grepmux.tools import read
+
+                return read.tool(self.repositories)
+            case "list":
+                from grepmux.tools import listing
+
+                return listing.tool(self.repositories)
+            case "history":
+                from grepmux.tools import history
+                from grepmux.tools.history.context import HistoryContext
+
+                return history.tool(HistoryContext(self.repositories, self.children, self.parse, self.config.deadline))
+            case "ask":
+                from grepmux.tools import ask
+
+                return ask.tool(self, self.host.having(Answerer))
+        from grepmux.tools import status
+
+        return status.tool(
+            status.Installation(self.config, self.cache_dir, self._problems), self.host, self.repositories
+        )
+
+    async def _problems(self) -> list[str]:
+        named = {running.broken for running in self.host.backends}
+        of_plugins = [cause for cause in self.plugins.broken.values() if cause not in named]
+        return [*of_plugins, *self.indexes.problems(), *await self.tools.problems()]
 
 
 @asynccontextmanager
@@ -96,10 +165,14 @@ async def open_gateway(
     *,
     env: Mapping[str, str] = os.environ,
     plugins: Iterable[object] = (),
+    native: str = "main",
 ) -> AsyncIterator[Gateway]:
-    """Raises `ConfigError` before anything has started. On leaving, all jobs and children are ended."""
+    """Raises `ConfigError` before anything has started. On leaving, all jobs and children are ended.
+
+    `native` says which native tools are served if the configuration does not.
+    """
     loaded = load_plugins(plugins)
-    config = load_config(find_config_file(config_file, env), loaded.kinds, env, loaded.broken)
+    config = load_config(find_config_file(config_file, env), loaded.kinds, env, loaded.broken, native)
     chosen = choose_roots(roots, config.roots, env)
     gateway = None
     try:

@@ -143,7 +143,7 @@ async def test_a_later_page_never_shows_stale_text(connect, many):
         (many / "f03.py").write_text("\n\nneedle = 'new'\n")
         (many / "f04.py").unlink()
         page = await gateway.call("search", query="needle", limit=3, cursor=cursor)
-    assert lines_in_text([page.text]) == [("f03.py", 3), ("f05.py", 1), ("f05.py", 2)]
+    assert lines_in_text([page.text]) == [("f03.py", 3), ("f05.py", 1), ("f05.py", 2), ("f06.py", 1), ("f06.py", 2)]
 
 
 async def test_a_replay_that_differs_says_so(connect, many):

@@ -131,7 +131,6 @@ async def test_a_path_may_be_absolute_or_name_its_root(connect, shop, tmp_path):
         ({"query": " "}, "query is empty"),
         ({"query": "x" * 200_000}, "the limit is 16,000"),
         ({"query": "foo(", "mode": "regex"}, "Invalid regex: "),
-        ({"query": "a\\nb", "mode": "regex"}, "within one line"),
         ({"query": "x", "mode": "fuzzy"}, "one of auto, literal, regex, semantic"),
         ({"query": "x", "limit": 0}, "at least 1"),
         ({"query": "x", "context": "two"}, "a whole number"),

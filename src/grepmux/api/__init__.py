@@ -10,6 +10,7 @@ from grepmux.api.backend import (
     LineSource,
     Lister,
     Precision,
+    ProjectFinder,
     Pruned,
     Pruner,
     Reader,
@@ -36,7 +37,7 @@ from grepmux.api.errors import (
     Unsupported,
     did_you_mean,
 )
-from grepmux.api.files import Category, category_of, endings_of, in_language, language_named, language_of
+from grepmux.api.files import Category, category_of, endings_of, in_language, is_installed, language_named, language_of
 from grepmux.api.history import Commit, Historian, HistoryRequest, Log
 from grepmux.api.hits import Certainty, Coverage, Hit, Page, Role, Span, State, Token
 from grepmux.api.http import HttpReply, HttpService, ReplyTooLarge, checked_url
@@ -124,6 +125,7 @@ __all__ = [
     "Precision",
     "Progress",
     "Project",
+    "ProjectFinder",
     "Pruned",
     "Pruner",
     "Query",
@@ -168,6 +170,7 @@ __all__ = [
     "hookimpl",
     "in_language",
     "is_binary",
+    "is_installed",
     "language_named",
     "language_of",
     "location_prefix",

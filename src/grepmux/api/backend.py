@@ -101,6 +101,14 @@ class Catalog(Protocol):
 
 
 @runtime_checkable
+class ProjectFinder(Protocol):
+    """For a remote backend that has more projects than its catalog lists."""
+
+    async def project_named(self, name: str) -> Project | None:
+        """The project that a `repo` name means, if it is there."""
+
+
+@runtime_checkable
 class Reader(Protocol):
     """For a remote backend, so that `read` opens its hits."""
 

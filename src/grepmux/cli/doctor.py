@@ -29,8 +29,8 @@ from grepmux.api import (
 from grepmux.config.locations import user_config_file
 from grepmux.gateway import Gateway
 from grepmux.host.running import RunningBackend
+from grepmux.render.text import counted
 from grepmux.setup.inspection import inspect_clients
-from grepmux.tools.shared import counted
 
 _FILES_TO_TRY = 40
 _LARGEST_FILE = 1 << 20
@@ -88,7 +88,7 @@ async def run(gateway: Gateway, args: argparse.Namespace) -> int:
     for problem in status["problems"]:
         show(
             _Finding(
-                "gateway", problem, warned=True, failed=not gateway.roots and not gateway.scopes.identities.remotes
+                "gateway", problem, warned=True, failed=not gateway.roots and not gateway.repositories.projects.backends
             )
         )
     if not gateway.host.backends:

@@ -7,13 +7,15 @@ import logging
 import os
 import signal
 import sys
-from contextlib import redirect_stdout, suppress
+from collections.abc import Sequence
+from contextlib import closing, redirect_stdout, suppress
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
-from grepmux.api import Call, GrepmuxError, ToolResult
-from grepmux.cli.parser import build_parser
+from grepmux.api import Call, GrepmuxError, Query, ToolResult
+from grepmux.cli.parser import build_parser, parse_arguments
 from grepmux.cli.streams import claim_stdin, claim_stdout
-from grepmux.cli.terminal import coloured, progress_bar
+from grepmux.cli.terminal import ProgressBar, coloured
 
 if TYPE_CHECKING:
     from grepmux.gateway import Gateway
@@ -47,7 +49,7 @@ def _run(argv: list[str]) -> int:
 
         argcomplete.autocomplete(build_parser())
     parser = build_parser(argv[0] if argv else "")
-    args = parser.parse_args(argv)
+    args = parse_arguments(parser, argv)
     if args.verb is None:
         parser.print_help()
         return _ERROR
@@ -74,7 +76,7 @@ async def _serve(args: argparse.Namespace, stdout: TextIO) -> int:
     from grepmux.kit.children import OWNER_VARIABLE
 
     stdin = claim_stdin()
-    async with open_gateway(args.config, args.root) as gateway:
+    async with open_gateway(args.config, args.root, native=args.native) as gateway:
         _log_to_stderr(gateway)
         # Whatever a plugin starts inherits the mark, and the reaper ends it however this process ends.
         os.environ[OWNER_VARIABLE] = gateway.instance
@@ -98,8 +100,10 @@ async def _run_once(args: argparse.Namespace, stdout: TextIO) -> int:
     from grepmux.cli.verbs import run_verb
     from grepmux.gateway import open_gateway
 
-    with progress_bar() as progress, Call("cli", progress).active():
+    with closing(ProgressBar()) as progress, Call("cli", progress.report).active():
         async with open_gateway(args.config, args.root) as gateway:
+            if args.verb != "doctor":
+                gateway.jobs.start(progress, partial(progress.keep_showing, args.verb))
             _log_to_stderr(gateway)
             _resume_collection()
             if args.verb == "doctor":
@@ -107,8 +111,21 @@ async def _run_once(args: argparse.Namespace, stdout: TextIO) -> int:
 
                 with redirect_stdout(stdout), stdout:
                     return await doctor.run(gateway, args)
-            result = await run_verb(gateway, args)
-    return _show(result, stdout)
+            if args.verb == "search":
+                result, queries = await _search(gateway, args)
+            else:
+                result, queries = await run_verb(gateway, args), ()
+    return _show(result, stdout, queries)
+
+
+async def _search(gateway: "Gateway", args: argparse.Namespace) -> tuple[ToolResult, Sequence[Query]]:
+    from grepmux.cli.grep import run_search
+
+    try:
+        result, queries = await run_search(gateway, args)
+    except GrepmuxError as error:
+        result, queries = ToolResult(f"Error: {error}", is_error=True), ()
+    return gateway.tools.masked(result), queries
 
 
 def _schema() -> ToolResult:
@@ -120,10 +137,11 @@ def _schema() -> ToolResult:
     return ToolResult(json.dumps(json_schema(load_plugins().kinds), indent=2))
 
 
-def _show(result: ToolResult, stdout: TextIO) -> int:
+def _show(result: ToolResult, stdout: TextIO, queries: Sequence[Query] = ()) -> int:
     stream = sys.stderr if result.is_error else stdout
     with suppress(BrokenPipeError):
-        print(coloured(result.text.removesuffix("\n"), stream), file=stream, flush=True)
+        if result.text:
+            print(coloured(result.text.removesuffix("\n"), stream, queries), file=stream, flush=True)
     if result.is_error or (result.empty and not result.complete):
         return _ERROR
     return _NOT_FOUND if result.empty else _FOUND

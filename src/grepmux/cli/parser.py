@@ -29,12 +29,31 @@ _VERBS = {
     "tools": "list the tools that are served",
     "call": "call any tool with JSON arguments",
     "index": "build the indexes now",
-    "prune": "find, and with --execute delete, what the cache holds in vain",
+    "prune": "find, and with --execute delete, unused cache entries",
     "init": "add grepmux to your MCP clients",
     "doctor": "try each backend with a real query",
     "schema": "print the JSON Schema of backends.yaml",
     "completion": "print the shell code for tab completion",
 }
+_GREP_NAMES = {
+    "word": ("-w", "--word-regexp"),
+    "after": ("-A", "--after-context"),
+    "before": ("-B", "--before-context"),
+    "context": ("-C",),
+    "language": ("-t", "--type"),
+    "ignored": ("--no-ignore",),
+}
+_GREP_SWITCHES = (
+    (("-i", "--ignore-case"), "case", "ignore", "ignore case"),
+    (("-s", "--case-sensitive"), "case", "sensitive", "match case"),
+    (("-F", "--fixed-strings"), "mode", "literal", "the query is a literal"),
+    (("-l", "--files-with-matches"), "names", "files", "print only the path of every file with a match"),
+    (("-c", "--count"), "names", "count", "print path:count for every file with a match"),
+    (("--vimgrep",), "vimgrep", True, "print every match as path:line:column:text"),
+    (("--all",), "all", True, "print every page"),
+    (("-U",), "always_on", True, "accepted: a regex with \\n always matches across lines"),
+    (("-n", "-r", "--line-number"), "always_on", True, "accepted: lines are always numbered, and folders entered"),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,7 +61,7 @@ class _Parser(argparse.ArgumentParser):
         if "invalid choice" in message and "VERB" in message:
             word = message.split("'")[1]
             message = f"unknown verb '{word}'. {did_you_mean(word, _VERBS)}"
-        elif "unrecognized arguments" in message or "arguments are required: query" in message:
+        elif "unrecognized arguments" in message:
             message += ". Quote text with spaces, and put `--` before text that starts with a dash."
         self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
 
@@ -64,6 +83,17 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
     return parser
 
 
+def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    """As for grep, the flags of `search` may stand between its query and its paths."""
+    args, rest = parser.parse_known_args(argv)
+    if args.verb == "search" and not any(word.startswith("-") and word != "--" for word in rest):
+        words = [word for word in (args.query, *args.paths, *rest) if word is not None and (word != "--" or not rest)]
+        args.query, args.paths = next(iter(words), None), words[1:]
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return args
+
+
 def _add_arguments(verb: str, parser: argparse.ArgumentParser) -> None:
     if verb == "completion":
         parser.add_argument("shell", choices=["bash", "zsh", "fish"])
@@ -74,9 +104,17 @@ def _add_arguments(verb: str, parser: argparse.ArgumentParser) -> None:
         module = import_module(f"grepmux.tools.{UNIFIED[verb]}")
         parser.description = module.DESCRIPTION
         _add_tool_arguments(parser, module.SCHEMA, POSITIONAL.get(verb))
+        if verb == "search":
+            _add_grep_arguments(parser)
     elif verb == "serve":
         parser.add_argument(
             "--http", metavar="[HOST:]PORT", help="serve HTTP at /mcp, on loopback unless HOST is given"
+        )
+        parser.add_argument(
+            "--native",
+            choices=["none", "main", "all"],
+            default="main",
+            help="which native tools to serve, unless the configuration says (default: main)",
         )
     elif verb == "call":
         parser.add_argument("tool")
@@ -91,14 +129,23 @@ def _add_arguments(verb: str, parser: argparse.ArgumentParser) -> None:
         import_module("grepmux.cli.init").add_arguments(parser)
 
 
+def _add_grep_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("as in grep")
+    group.add_argument("paths", nargs="*", help="files and folders to search")
+    group.add_argument("-e", "--regexp", dest="patterns", action="append", metavar="REGEX", help="a regex; repeatable")
+    group.add_argument("-g", "--glob", action="append", help="only files that match; ! excludes")
+    for flags, name, value, text in _GREP_SWITCHES:
+        group.add_argument(*flags, dest=name, action="store_const", const=value, help=text)
+
+
 def _add_tool_arguments(parser: argparse.ArgumentParser, schema: Mapping[str, Any], positional: str | None) -> None:
     """Values stay text here: the tool's own checks convert them, and word the errors."""
     for name, declared in schema["properties"].items():
         text, flag = declared.get("description", "").replace("%", "%%"), "--" + name.replace("_", "-")
-        flags = list(dict.fromkeys([flag, f"--{name}"]))
+        flags = list(dict.fromkeys([*(_GREP_NAMES.get(name, ()) if positional == "query" else ()), flag, f"--{name}"]))
         is_list = "x-join" in declared
         if name == positional:
-            required = name in schema.get("required", ())
+            required = name in schema.get("required", ()) and name != "query"  # -e can stand in for it.
             count = ("+" if required else "*") if is_list else (None if required else "?")
             parser.add_argument(name, nargs=count, help=text)
         elif declared["type"] == "boolean":

@@ -8,8 +8,8 @@ from functools import partial
 
 from grepmux.api import BadInput, Indexer, NotReady, Pruned, Pruner, ToolResult, current_call
 from grepmux.gateway import Gateway
+from grepmux.render.text import counted
 from grepmux.tools import UNIFIED
-from grepmux.tools.shared import counted
 
 _NO_LIMIT = 7 * 24 * 3600.0
 _OWN_FLAGS = ("verb", "config", "root")
@@ -46,15 +46,17 @@ async def _tools(gateway: Gateway, args: argparse.Namespace) -> ToolResult:
 
 
 async def _index(gateway: Gateway, args: argparse.Namespace) -> ToolResult:
-    scope, progress = await gateway.scopes.resolve(args.repo), current_call().progress
-    if scope.gaps:
-        raise NotReady("; ".join(map(str, scope.gaps)))
-    if not scope.local:
+    selection, progress = await gateway.repositories.select(args.repo), current_call().progress
+    if selection.gaps:
+        raise NotReady("; ".join(map(str, selection.gaps)))
+    if not selection.local:
         raise (
-            BadInput(f"'{args.repo}' is remote, and its server indexes it.") if args.repo else gateway.scopes.no_root()
+            BadInput(f"'{args.repo}' is remote, and its server indexes it.")
+            if args.repo
+            else gateway.repositories.no_root()
         )
     lines, complete = [], True
-    for repo in scope.local:
+    for repo in (repository.repo for repository in selection.local):
         lines.append(f"{repo.name}: {await gateway.indexes.build(repo, progress)}")
         for running, indexer in gateway.host.having(Indexer):
             outcome = await running.attempt(partial(indexer.build_index, repo, progress), seconds=_NO_LIMIT)
@@ -65,7 +67,7 @@ async def _index(gateway: Gateway, args: argparse.Namespace) -> ToolResult:
 
 
 async def _prune(gateway: Gateway, args: argparse.Namespace) -> ToolResult:
-    found: list[Pruned] = list(await gateway.local.revisions.prune(execute=args.execute))
+    found: list[Pruned] = list(await gateway.repositories.sources.revisions.prune(execute=args.execute))
     failures = []
     for running, pruner in gateway.host.having(Pruner):
         outcome = await running.attempt(partial(pruner.prune, execute=args.execute), seconds=_NO_LIMIT)

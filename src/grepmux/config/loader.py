@@ -11,14 +11,18 @@ from grepmux.config.convert import Converter, Entries
 from grepmux.config.document import Document, is_null, read_document
 from grepmux.config.http import HttpSettings
 from grepmux.config.model import BackendConfig, CommonSettings, Config, TopSettings, matching_folders
+from grepmux.config.roots import name_folders
 from grepmux.config.secrets import Secrets
-from grepmux.repos.roots import name_folders
 
 _DEFAULT_KINDS = ("ripgrep", "symbols", "semantic")
 
 
 def load_config(
-    file: Path | None, kinds: Mapping[str, BackendKind], env: Mapping[str, str], broken: Mapping[str, str] | None = None
+    file: Path | None,
+    kinds: Mapping[str, BackendKind],
+    env: Mapping[str, str],
+    broken: Mapping[str, str] | None = None,
+    native: str = "main",
 ) -> Config:
     """`broken` is why each plugin that failed did so: a kind that it may have offered is no mistake of the file's."""
     document = read_document(file) if file else Document("the default configuration")
@@ -43,7 +47,8 @@ def load_config(
         roots = {name: folder.resolve() for name, folder in top.roots.items()}
     else:
         roots = name_folders([folder.resolve() for pattern in top.roots for folder in matching_folders(pattern)])
-    return Config(file, roots, top.deadline, top.native, top.environments, backends, http, secrets)
+    served = top.native if "native" in entries else (native,)
+    return Config(file, roots, top.deadline, served, top.environments, backends, http, secrets)
 
 
 def load_http_settings(file: Path, env: Mapping[str, str], secrets: Secrets) -> HttpSettings:

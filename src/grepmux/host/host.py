@@ -14,9 +14,13 @@ _CLOSE_SECONDS = 3
 
 
 class Host:
-    def __init__(self, config: Config, services: Services) -> None:
+    def __init__(self) -> None:
         self.observers: list[Observer] = []
-        self.backends = [RunningBackend(own, config, services, self.observers) for own in config.backends]
+        self.backends: list[RunningBackend] = []
+
+    def add(self, config: Config, services: Services) -> None:
+        """Make the configured backends."""
+        self.backends += [RunningBackend(own, config, services, self.observers) for own in config.backends]
 
     def start(self) -> None:
         for running in self.backends:

@@ -45,9 +45,9 @@ class Report:
         return self.state in (State.OK, State.SKIPPED)
 
     def __str__(self) -> str:
-        if self.state is State.TIMED_OUT:
+        if self.state is State.TIMED_OUT or (self.state is State.APPROXIMATE and self.detail):
             return f"{self.name} {self.detail}"
-        verb = "" if self.state in (State.OK, State.PARTIAL) else f" {self.state}"
+        verb = "" if self.state in (State.OK, State.PARTIAL, State.APPROXIMATE) else f" {self.state}"
         return f"{self.name}{verb}: {self.detail}" if self.detail else f"{self.name} {self.state}"
 
 

@@ -1,137 +1,133 @@
-"""How a user's text becomes a query: as a literal, a regex, a sentence or a symbol."""
+"""How the text of a `search` becomes a query: as a literal, a regex, both, a shape or a sentence."""
 
 import re
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from dataclasses import replace
 
-from grepmux.api import BadInput, Mode, Query
-from grepmux.query.limits import check_text
-
-_MAX_KEYWORDS = 8
-
-_REGEX_SIGNS = re.compile(
-    r"\\[bBwWdDsSpP.()\[\]{}|*+?^$]|\.[*+]|\.\{\d|\(\?[a-z:<=!]|\[\^.+\]|\[[^\]]*(?:a-z|A-Z|0-9|a-f)[^\]]*\]|\][*+{]"
-    r"|^\^.|[^\s$]\$$|[^\s|]\|[^\s|=]"
+from grepmux.api import BadInput, Mode, Query, clip, escape_regex
+from grepmux.kit import regexes
+from grepmux.query.dialects import (
+    call_meant,
+    from_basic,
+    has_filters,
+    has_regex_signs,
+    has_strong_regex_signs,
+    repaired,
 )
-_STRONG_REGEX_SIGNS = re.compile(r"\\[bwds]|\.[*+]|^\^|[^\s|]\|[^\s|=]")
-_WORD = re.compile(r"""[("'`]*[^\W\d][\w'’./-]*(?:\(\))?[)"'`]*[.,:;!?]*""")
-_OPERATOR = re.compile(r"(?:^|\s)(?:[-+*/|&:<>=!]?=+|[=-]>|&&|\|\||[{}])(?:\s|$)|[;{]$")
-_DECLARATION = re.compile(
-    r"(?:(?:pub|public|private|protected|static|export|default|async)\s+)*(?:def|defp|defmodule|class|fn|func|fun"
-    r"|function|struct|enum|trait|impl|interface|type|const|let|var|val|void|new|import|use|return|raise|throw|await)"
-    r"\s+\S+$|from\s+\S+\s+import\b|import\s+\S+\s+(?:as|from)\s"
+from grepmux.query.frames import is_trace
+from grepmux.query.limits import MAX_QUERY, MAX_REPORT, check_text
+from grepmux.query.prose import is_report, is_sentence, question
+from grepmux.query.request import Reading
+
+_LONGEST_QUOTATION = 2000
+"""A longer report is not looked for word by word."""
+_CODE_OPERATOR = re.compile(
+    r"\(\)|\+\+|\*\*|\?\.|\?\?|&&|\|\||[+*|^]=| [*+?|^] |\$[\w{(]|\w\^\w|\w\*[ ,)>]|\w\?[:),]|\\\d"
 )
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after all an and any are as at be been before being between but by can code could did do does done
-        for from happen happens has have how i if implemented in into is it its me my no not of on or our should show
-        so that the their them then there these they this those to up us used was we were what when where whether which
-        while who why will with work works would you""",
-    )
-)
+"""As a regex these are valid, and match what nobody meant."""
+_ONLY_WILDCARDS = re.compile(r"(?:[^\\+?*()\[\]{}^$]|\.[*+])*")
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """One way to take the text. A sentence has both: its exact occurrences come before the ranked files."""
-
-    exact: Query | None
-    ranked: Query | None = None
-    note: str = ""
-
-    @property
-    def query(self) -> Query:
-        found = self.ranked or self.exact
-        assert found is not None
-        return found
-
-
-def read_query(text: str, mode: str, case: str) -> list[Reading]:
-    """The readings to try in turn. A second one, in `auto`, is for text that could be either literal or regex."""
-    check_text(text, "query", blank_is_fine=mode in ("literal", "regex"))
-    if mode == "regex":
-        if "\n" in text.rstrip("\r\n") or "\\n" in re.sub(r"\\[^n]|\[[^\]]*\]", "", text):
-            raise BadInput("A regex matches within one line. To match across lines, use ripgrep_search with multiline.")
-        return [_regex(text.rstrip("\r\n"), case)]
+def read_query(
+    text: str, mode: str = "auto", case: str = "smart", *, word: bool = False, multiline: bool = False
+) -> Reading:
+    is_prose = mode in ("auto", "semantic") and len(text.split(None, 20)) > 20
+    check_text(text, "query", blank_is_fine=mode in ("literal", "regex"), limit=MAX_REPORT if is_prose else MAX_QUERY)
     if mode == "semantic":
-        return [Reading(None, _sentence(text))]
-    literal = _literal(text, case)
-    if mode == "literal":
-        return [literal]
-    if _is_sentence(text.strip()):
-        return [Reading(_literal(text.strip(), case).exact, _sentence(text))]
-    if "\n" in text or not re.search(r"[\\*+?|^$\[]", text) or not _is_valid(regex := _regex(text, case)):
-        return [literal]
-    return [regex, literal] if _REGEX_SIGNS.search(text) else [literal, *([regex] if _may_be_regex(text) else [])]
+        return Reading(text, Mode.SEMANTIC, ranked=question(text))
+    if mode == "structural":
+        return Reading(text, Mode.STRUCTURAL, (Query(text.strip(), Mode.STRUCTURAL),))
+    text = text.replace("\r\n", "\n").strip("\n")
+    if mode == "regex":
+        reading = Reading(text, Mode.REGEX, (_regex(text, case, multiline),))
+    elif mode == "literal":
+        reading = Reading(text, Mode.LITERAL, (_literal(text, case),))
+    else:
+        reading = _auto(text, case, multiline)
+    if not word:
+        return reading
+    exact = tuple(replace(query, word=True) for query in reading.exact)
+    return replace(reading, exact=exact, literal=reading.literal and replace(reading.literal, word=True))
 
 
 def named_in(query: Query) -> str | None:
     """The name that an exact query is about, if any: `send` for `send`, `def send`, `client.send(`."""
     found = re.search(r"(?:^|[\s.:>])([^\W\d]\w*[?!]?)\s*\(?\)?$", query.text[-200:].replace("\\b", ""))
-    return found[1] if found else None
+    return found[1] if found and not query.multiline and query.mode is not Mode.STRUCTURAL else None
+
+
+def _auto(text: str, case: str, multiline: bool) -> Reading:
+    lines = [line for line in text.split("\n") if line.strip()]
+    if len(text) > MAX_QUERY:
+        return Reading(
+            text, Mode.SEMANTIC, ranked=question(text), note=f"read {MAX_QUERY:,} of {len(text):,} characters"
+        )
+    if is_trace(text):
+        return Reading(text, Mode.SEMANTIC, (_literal(lines[0].strip(), case),) * (len(lines) == 1), question(text))
+    if len(lines) > 1:
+        in_a_row = _lines_in_a_row(lines, case)
+        if is_report(lines):
+            return Reading(text, Mode.SEMANTIC, (in_a_row,) * (len(text) <= _LONGEST_QUOTATION), question(text))
+        return Reading(text, Mode.LITERAL, (in_a_row,), advice="for code that is only similar, pass mode=semantic")
+    text, advice = lines[0], call_meant(lines[0])
+    is_foreign = advice and (has_filters(text) or text.strip()[0] in "\"'`/")
+    if not is_foreign and is_sentence(text.strip()):
+        return Reading(text, Mode.SEMANTIC, (_literal(text.strip(), case),), question(text), advice=advice)
+    literal, patterns = _literal(text, case), _regex_readings(text)
+    if not patterns:
+        return Reading(text, Mode.LITERAL, (literal,), advice=advice)
+    # One scan finds every reading. A regex made of wildcards alone finds its own text too.
+    own_text = [] if patterns == [text] and _ONLY_WILDCARDS.fullmatch(text) else [escape_regex(text)]
+    joined = patterns[0] if len(patterns + own_text) == 1 else "|".join([*own_text, *(f"(?:{p})" for p in patterns)])
+    regex = replace(_regex(joined, case, multiline), case_sensitive=_is_sensitive(_letters_of(text), case))
+    note = "" if patterns[-1] == text else f"read as the regex {clip(patterns[-1], width=120)}"
+    mode = Mode.REGEX if has_regex_signs(text) or note else Mode.LITERAL
+    return Reading(text, mode, (regex,), None, replace(literal, case_sensitive=regex.case_sensitive), note, advice)
+
+
+def _regex_readings(text: str) -> list[str]:
+    """The regexes that one line may stand for, if they differ from its literal. The likeliest is last."""
+    is_meant = has_strong_regex_signs(text)
+    if escape_regex(text) == text or (not is_meant and not has_regex_signs(text) and _CODE_OPERATOR.search(text)):
+        return []
+    candidates = [repaired(text) if is_meant else text, from_basic(text)]
+    return [pattern for pattern in dict.fromkeys(candidates) if pattern and _is_worth_searching(pattern, is_meant)]
+
+
+def _is_worth_searching(pattern: str, is_meant: bool) -> bool:
+    try:
+        regexes.check(pattern)
+    except regexes.TooLarge:
+        if is_meant:
+            raise
+        return False
+    except BadInput:
+        return False
+    # One that matches nothing at all, as `a||b` does, would match every line.
+    return not regexes.can_match_empty(pattern) or pattern.startswith("^") or pattern.endswith("$") or pattern == ".*"
+
+
+def _regex(pattern: str, case: str, dot_matches_line_end: bool) -> Query:
+    pattern = pattern.replace("\n", "\\n")
+    regexes.check(pattern)
+    across_lines = dot_matches_line_end or regexes.names_line_end(pattern)
+    sensitive = _is_sensitive(_letters_of(pattern), case)
+    return Query("(?s)" * dot_matches_line_end + pattern, Mode.REGEX, sensitive, multiline=across_lines)
+
+
+def _literal(text: str, case: str) -> Query:
+    if "\n" in text:
+        return Query(escape_regex(text).replace("\n", "\\n"), Mode.REGEX, _is_sensitive(text, case), multiline=True)
+    return Query(text, Mode.LITERAL, _is_sensitive(text, case))
+
+
+def _lines_in_a_row(lines: list[str], case: str) -> Query:
+    pattern = r"[ \t]*\n\s*".join(escape_regex(line.strip()) for line in lines)
+    return Query(pattern, Mode.REGEX, _is_sensitive("".join(lines), case), multiline=True)
+
+
+def _letters_of(pattern: str) -> str:
+    return re.sub(r"\\[pPxu]\{[^}]*\}|\\x\w\w|\\[pP]\w|\\.|\(\?P?<\w+>", "", pattern)
 
 
 def _is_sensitive(letters: str, case: str) -> bool:
     return case == "sensitive" or (case == "smart" and letters != letters.lower())
-
-
-def _literal(text: str, case: str) -> Reading:
-    lines = [line for line in re.split(r"\r?\n", text) if line.strip()] or [text.strip("\r\n")]
-    line = max((line.strip() for line in lines), key=len) if len(lines) > 1 else lines[0]
-    note = f"searched the longest of the query's {len(lines)} lines" if len(lines) > 1 else ""
-    return Reading(Query(line, Mode.LITERAL, _is_sensitive(line, case)), note=note)
-
-
-def _regex(text: str, case: str) -> Reading:
-    letters = re.sub(r"\\[pPxu]\{[^}]*\}|\\x\w\w|\\[pP]\w|\\.|\(\?P?<\w+>", "", text)
-    return Reading(Query(text, Mode.REGEX, _is_sensitive(letters, case)))
-
-
-def _is_valid(regex: Reading) -> bool:
-    # ripgrep refuses these, where Python takes them as plain text.
-    bare = re.sub(
-        r"\\[pPxu]\{[^}]*\}|\\[^\w]|\\[bBwWdDsSAztr]|\\x\w\w|\{\d+(?:,\d*)?\}|\[[^\]]+\]", "", regex.query.text
-    )
-    if "{" in bare or "\\" in bare:
-        return False
-    try:
-        # One that matches an empty line, as `a||b` does, would match every line.
-        return regex.query.find("") is None or regex.query.text.startswith("^")
-    except BadInput:
-        return False
-
-
-def _may_be_regex(text: str) -> bool:
-    return re.search(r"\w[?+*]\w|\w\?$|\w\)[?+*]|\[[a-zA-Z]{2,3}\]\w", text) is not None
-
-
-def _is_sentence(text: str) -> bool:
-    tokens = text.split()
-    words = [token for token in tokens if len(token) < 80 and _WORD.fullmatch(token)]
-    if len(words) < 2 or 2 * len(words) <= len(tokens) or _DECLARATION.match(text) or not _keywords(text):
-        return False
-    if _STRONG_REGEX_SIGNS.search(text):
-        return len(words) >= 7
-    return len(words) >= 5 or not (_OPERATOR.search(text) or _REGEX_SIGNS.search(text))
-
-
-def _sentence(text: str) -> Query:
-    query = Query(" ".join(text.split()), Mode.SEMANTIC, case_sensitive=False)
-    return replace(query, keywords=_keywords(text) or (query.text.lower(),))
-
-
-def _shared_start(one: str, other: str) -> str:
-    return "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
-
-
-def _keywords(text: str) -> tuple[str, ...]:
-    from Stemmer import Stemmer
-
-    stem = Stemmer("english").stemWord
-    words = [word for word in re.findall(r"\w{2,80}", text.lower()) if word not in _STOP_WORDS]
-    # A stem is matched as a substring, so it must be a prefix of its word and not too short to mean anything.
-    stems = (_shared_start(word, stem(word)) if word.isalpha() else word for word in words)
-    distinct = list(dict.fromkeys(short if len(short) > 3 else word for short, word in zip(stems, words, strict=True)))
-    longest = sorted(distinct, key=len, reverse=True)[:_MAX_KEYWORDS]
-    return tuple(word for word in distinct if word in longest)

@@ -1,42 +1,131 @@
-"""The repositories that the gateway itself can have on this machine: roots, their revisions, and installed packages."""
+"""A repository whose files are on this machine."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from grepmux.api import Children, Jobs, Repo
-from grepmux.repos.roots import Roots
+import anyio
 
-if TYPE_CHECKING:
-    from grepmux.repos.dependencies import Dependencies
-    from grepmux.repos.revisions import Revisions
+from grepmux.api import (
+    BadInput,
+    CodeIndex,
+    Listing,
+    Origin,
+    ParsedFile,
+    PathFilter,
+    Repo,
+    State,
+    Unavailable,
+    current_call,
+    decode,
+    printable,
+    split_lines,
+)
+from grepmux.host.running import Outcome, Report
+from grepmux.repos.confinement import confine
+from grepmux.repos.gitfiles import head_commit
+from grepmux.repos.repository import MAX_WHOLE_BYTES, Repository
+from grepmux.repos.scan.scanner import TextScanner
+
+LOCAL = "local"
 
 
-class LocalRepos:
-    """Most calls need the roots alone, so the rest is imported on first use."""
+@dataclass(frozen=True, slots=True)
+class Engines:
+    """What lists, parses and watches the files on this machine."""
 
-    def __init__(
-        self, roots: Roots, environments: Sequence[Path], cache_dir: Path, children: Children, jobs: Jobs
-    ) -> None:
-        self.roots = roots
-        self._environments = environments
-        self._cache_dir = cache_dir
-        self._children = children
-        self._jobs = jobs
+    scanner: TextScanner
+    index: Callable[[Repo], CodeIndex]
+    parse: Callable[[str, str], Awaitable[ParsedFile]]
+    version: Callable[[Repo], Awaitable[int | None]]
+    deadline: float
 
-    @cached_property
-    def revisions(self) -> "Revisions":
-        from grepmux.repos.revisions import Revisions
 
-        return Revisions(self._cache_dir, self._children, self._jobs)
+class LocalRepository(Repository):
+    source, is_remote = LOCAL, False
 
-    @cached_property
-    def dependencies(self) -> "Dependencies":
-        from grepmux.repos.dependencies import Dependencies
+    def __init__(self, repo: Repo, engines: Engines) -> None:
+        self.name, self.repo, self._engines = repo.name, repo, engines
 
-        return Dependencies(self.roots.repos, self._environments, self._cache_dir)
+    @property
+    def index(self) -> CodeIndex:
+        return self._engines.index(self.repo)
 
-    def fetched(self) -> list[Repo]:
-        """The revisions and packages that calls have asked for."""
-        return [*self.revisions.known(), *self.dependencies.known()]
+    @property
+    def scanner(self) -> TextScanner:
+        return self._engines.scanner
+
+    @property
+    def revision(self) -> str | None:
+        return self.repo.revision or (head_commit(self.repo.root) if self.repo.origin is Origin.ROOT else None)
+
+    async def version(self) -> int | None:
+        """A number that stays the same for as long as the files do. None if that cannot be told cheaply."""
+        return 0 if self.repo.origin is Origin.REVISION else await self._engines.version(self.repo)
+
+    def place_of(self, path: str) -> Path | None:
+        """Where a file that a backend named is, if it is there and inside the repository."""
+        try:
+            file = confine(self.repo, path)
+        except BadInput:
+            return None
+        return file if os.path.isfile(file) else None
+
+    def lines(self, path: str) -> list[str] | None:
+        """Blocking. None for a file that is gone, cannot be read or is too large to hold."""
+        try:
+            data = _read(place, path) if (place := self.place_of(path)) else None
+        except Unavailable:
+            return None
+        return None if data is None or len(data) > MAX_WHOLE_BYTES else split_lines(decode(data))
+
+    def stamp(self, path: str) -> tuple[int, ...]:
+        """Changes whenever the file does. Empty for one that is gone."""
+        try:
+            status = os.stat(f"{self.repo.root}/{path}")
+        except (OSError, ValueError):
+            return ()
+        return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+    async def is_served(self, path: str) -> bool:
+        """False for an ignored file, if the caller may not see those."""
+        return current_call().sees_ignored or path in await self.scanner.files(self.repo)
+
+    async def text(self, path: str) -> str | None:
+        file = confine(self.repo, path)
+        if not file.is_file():
+            raise BadInput(f"'{printable(path) or '.'}' is not a file. Use list to see a folder.")
+        if not await self.is_served(path):
+            raise BadInput(f"{printable(path)} is ignored, and this service serves no ignored files. Ask its operator.")
+        data = await anyio.to_thread.run_sync(_read, file, path)
+        self.require_text(path, data)
+        return None if len(data) > MAX_WHOLE_BYTES else await anyio.to_thread.run_sync(decode, data)
+
+    async def parse(self, path: str, text: str) -> ParsedFile:
+        source = (await self.index.sources([path], references=False)).get(path)
+        return source.parsed if source and source.text == text else await self._engines.parse(path, text)
+
+    async def outline(self, path: str) -> ParsedFile | None:
+        if (parsed := (await self.index.outlines([path])).get(path)) is None:
+            await self.text(path)
+        return parsed
+
+    async def files(self, paths: PathFilter) -> Outcome[Listing]:
+        seconds = self._engines.deadline
+        try:
+            with anyio.move_on_after(seconds):
+                found = await self.scanner.files(self.repo)
+                return Outcome(Report(LOCAL, State.OK), Listing(tuple(found)))
+        except Unavailable as error:
+            return Outcome(Report(LOCAL, State.FAILED, str(error)), error=error)
+        late = f"timed out ({seconds:g} s)"
+        return Outcome(Report(LOCAL, State.TIMED_OUT, late), error=Unavailable(late))
+
+
+def _read(file: Path, path: str) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_WHOLE_BYTES + 1)
+    except OSError as error:
+        raise Unavailable(f"{printable(path)} cannot be read: {error.strerror}.") from None

@@ -1,1 +1,1 @@
-"""One query to many backends and back: scope, plan, fan-out, merge, pages."""
+"""One search, from a query to a page: plan, gather, merge, survey, rank, page, lines, fill. `pipeline` runs them."""

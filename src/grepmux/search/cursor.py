@@ -12,28 +12,15 @@ from itertools import groupby
 from typing import Self
 
 from grepmux.api import BadInput
+from grepmux.query.shape import Shape
 
 MAX_PAGES = 20_000
-_RUN = r"~(\d{1,5})(j?)(?:l(\d{1,5}))?(?:t(\d{1,8}))?(?:c(\d{1,3}))?"
+_RUN = r"~(\d{1,5})(j?)(?:l(\d{1,5}))?(?:t(\d{1,8}))?(?:b(\d{1,3}))?(?:a(\d{1,3}))?(?:h(\d{1,5}))?"
 
 
 def digest(*parts: object, length: int) -> str:
     hashed = blake2s(ascii(parts).encode(), digest_size=10)
     return b32encode(hashed.digest()).decode().lower()[:length]
-
-
-@dataclass(frozen=True, slots=True)
-class Shape:
-    """The arguments that decide where a page ends. 0 stands for the default."""
-
-    json: bool = False
-    limit: int = 0
-    max_tokens: int = 0
-    context: int = 0
-
-    def __str__(self) -> str:
-        sizes = zip("ltc", (self.limit, self.max_tokens, self.context), strict=True)
-        return "j" * self.json + "".join(f"{letter}{size}" for letter, size in sizes if size)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,36 +1,32 @@
-"""The working tree overrides what an index remembers of it."""
+"""The working tree overrides what a remote index remembers of it."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from grepmux.api import BadInput, Repo, Role, Span, decode, split_lines
-from grepmux.repos.roots import confine
-
-_MAX_BYTES = 32 << 20
+from grepmux.api import Hit, Role, Span
+from grepmux.repos.local import LocalRepository
 
 
-def local_file(repo: Repo, path: str) -> Path | None:
-    """Where a file that a backend named is on this machine, if it is there and inside the repository."""
-    try:
-        file = confine(repo, path)
-    except BadInput:
-        return None
-    return file if os.path.isfile(file) else None
+def checked_against_disk(
+    hits: Sequence[Hit], local: Mapping[str, LocalRepository]
+) -> tuple[list[Hit], frozenset[tuple[str, str]], int]:
+    """Blocking. The hits as they are now, which of their files are on this machine, and how many lines are gone."""
+    kept, on_disk, gone = [], set(), 0
+    for hit in hits:
+        repository = local.get(hit.repo)
+        if repository is None or repository.place_of(hit.path) is None:
+            kept.append(hit)
+            continue
+        on_disk.add((hit.repo, hit.path))
+        lines = repository.lines(hit.path)
+        spans = tuple(_corrected(hit.spans, lines or ()))
+        gone += 0 if lines is None else len(hit.spans) - len(spans)
+        if spans or not hit.spans:
+            kept.append(replace(hit, spans=spans))
+    return kept, frozenset(on_disk), gone
 
 
-def read_lines(file: Path) -> list[str] | None:
-    """None for a file that cannot be read, or is too large to hold."""
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(_MAX_BYTES + 1)
-    except OSError:
-        return None
-    return split_lines(decode(data)) if len(data) <= _MAX_BYTES else None
-
-
-def correct(spans: Sequence[Span], lines: Sequence[str]) -> list[Span]:
+def _corrected(spans: Sequence[Span], lines: Sequence[str]) -> list[Span]:
     """The spans at the nearest lines where their text is now. Those that are gone are dropped."""
     places: dict[str, list[int]] = {}
     for number, line in enumerate(lines, 1):
@@ -48,10 +44,16 @@ def correct(spans: Sequence[Span], lines: Sequence[str]) -> list[Span]:
             now = min((n for n in candidates if n not in taken), key=lambda n: abs(n - anchor), default=None)
         else:
             now = anchor
-        if now is not None:
+        if now is not None and (span.role is not Role.MATCH or _stands_at(span, now - anchor, lines)):
             taken.add(now)
             start, end = max(1, span.start + now - anchor), min(len(lines), span.end + now - anchor)
             shown = [number + now - anchor for number, _ in span.excerpt]
             excerpt = tuple((number, lines[number - 1]) for number in shown if 0 < number <= len(lines))
             corrected.append(replace(span, start=start, end=max(start, end), text=lines[start - 1], excerpt=excerpt))
     return corrected
+
+
+def _stands_at(span: Span, shift: int, lines: Sequence[str]) -> bool:
+    """Whether the later lines of a match across lines are there too."""
+    later = [(number + shift, text.strip().strip("…")) for number, text in span.excerpt[1:]]
+    return all(number <= len(lines) and text in lines[number - 1] for number, text in later)

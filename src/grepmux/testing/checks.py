@@ -29,13 +29,15 @@ from grepmux.api import (
     split_lines,
 )
 from grepmux.testing.client import Connection
-from grepmux.testing.sample import SAMPLE, SAMPLE_NAME, lines_matching
+from grepmux.testing.sample import SAMPLE, lines_matching
 
 _MOST_PAGES = 500
+_SOUND = ("ok", "skipped", "approximate")
 _QUERIES = {
     Mode.LITERAL: Query("needle"),
     Mode.REGEX: Query(r"needle \w+", Mode.REGEX),
     Mode.SYMBOL: Query("apply_discount", Mode.SYMBOL),
+    Mode.STRUCTURAL: Query("def apply_discount($$$): $$$", Mode.STRUCTURAL),
     Mode.KEYWORDS: Query("coupon percentage", Mode.KEYWORDS, False, ("coupon", "percentag")),
     Mode.SEMANTIC: Query("how is a coupon taken off the price", Mode.SEMANTIC, False, ("coupon", "taken", "price")),
 }
@@ -49,10 +51,11 @@ class Subject:
     backend: Backend
     context: BackendContext[Any]
     gateway: Connection
+    project: str
 
     @property
     def repo(self) -> Repo:
-        return Repo(SAMPLE_NAME) if self.backend.remote else self.context.services.roots[0]
+        return Repo(self.project) if self.backend.remote else self.context.services.roots[0]
 
     async def pages(self, mode: Mode) -> list[Page]:
         request = SearchRequest(_QUERIES[mode], (self.repo,))
@@ -67,7 +70,8 @@ class Subject:
         found, cursor = [], None
         for _ in range(_MOST_PAGES):
             reply = await self.gateway.call("search", repo=self.repo.name, format="json", cursor=cursor, **asked)
-            if reply.is_error or not (answer := reply.json())["complete"]:
+            answer = {} if reply.is_error else reply.json()
+            if not answer or any(own["state"] not in _SOUND for own in answer["backends"]):
                 _expect(may_refuse, f"search {asked} is not complete: {reply.text[:400]}")
                 return
             found += [(hit["path"], span["start"]) for hit in answer["hits"] for span in hit["spans"]]
@@ -209,7 +213,7 @@ async def lists_its_projects(subject: Subject) -> bool:
     if not (subject.backend.remote and isinstance(subject.backend, Catalog)):
         return False
     names = [project.name for project in await subject.backend.projects()]
-    _expect(SAMPLE_NAME in names, f"its projects are {names}, without '{SAMPLE_NAME}'")
+    _expect(subject.project in names, f"its projects are {names}, without '{subject.project}'")
     return True
 
 

@@ -13,25 +13,29 @@ from grepmux.api import Backend, BackendContext, BackendKind, GrepmuxError, did_
 from grepmux.host.plugins import load_plugins
 from grepmux.testing.checks import CHECKS, Subject, failure_is_no_empty_answer
 from grepmux.testing.client import connect
-from grepmux.testing.sample import SAMPLE
+from grepmux.testing.sample import SAMPLE, SAMPLE_NAME
 
 _CHECK_SECONDS = 120
 
 
 async def check_contract(
-    kind: str | BackendKind, settings: Mapping[str, Any] | None = None, *, down: Mapping[str, Any] | None = None
+    kind: str | BackendKind,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    down: Mapping[str, Any] | None = None,
+    project: str = SAMPLE_NAME,
 ) -> list[str]:
     """Run every check that applies to a backend of this kind, and return their names.
 
     `kind` is a kind, or the name of an installed one, and `settings` are its YAML keys. A local backend gets `SAMPLE`
-    as its root. A remote one must serve `SAMPLE` as the project `SAMPLE_NAME`. `down` are settings under which the
+    as its root. A remote one must serve `SAMPLE` as `project`. `down` are settings under which the
     engine cannot be reached. Raises an `AssertionError` that lists every breach.
     """
     offered = kind if isinstance(kind, BackendKind) else _installed(kind)
     passed, breaches = [], []
     runs = [(settings or {}, CHECKS), *([] if down is None else [(down, (failure_is_no_empty_answer,))])]
     for keys, checks in runs:
-        async with _subject(offered, keys) as subject:
+        async with _subject(offered, keys, project) as subject:
             for check in checks:
                 try:
                     with anyio.fail_after(_CHECK_SECONDS):
@@ -52,7 +56,7 @@ def _installed(name: str) -> BackendKind:
 
 
 @asynccontextmanager
-async def _subject(kind: BackendKind, settings: Mapping[str, Any]) -> AsyncIterator[Subject]:
+async def _subject(kind: BackendKind, settings: Mapping[str, Any], project: str) -> AsyncIterator[Subject]:
     made: list[tuple[Backend, BackendContext[Any]]] = []
 
     def create(context: BackendContext[Any]) -> Backend:
@@ -72,7 +76,7 @@ async def _subject(kind: BackendKind, settings: Mapping[str, Any]) -> AsyncItera
             status = await gateway.call("status")
             if not made:
                 raise AssertionError(f"No backend of the kind '{kind.name}' could be made:\n{status.text}")
-            yield Subject(kind, *made[0], gateway)
+            yield Subject(kind, *made[0], gateway, project)
 
 
 def _write(root: Path, files: Iterable[tuple[str, str]]) -> None:

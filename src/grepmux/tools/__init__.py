@@ -1,6 +1,6 @@
 """The tools: one module for each unified tool, and what makes any tool fit for every client.
 
-A unified tool's module has `DESCRIPTION`, `SCHEMA` and `tool(gateway)`, which may return None to leave it unlisted.
+A unified tool's module has `DESCRIPTION`, `SCHEMA` and `tool`, which makes it from the parts that it needs.
 """
 
 UNIFIED = {

@@ -1,27 +1,25 @@
 """What `list` lists: the files and folders of local and remote repositories, by one rule for all."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import anyio
 
-from grepmux.api import BadInput, Lister, Listing, NotFound, PathFilter, Repo, State, Unavailable, gather
-from grepmux.host.running import Report, RunningBackend
-from grepmux.search.scope import Scope
+from grepmux.api import BadInput, NotFound, PathFilter, State, gather
+from grepmux.host.running import Report
+from grepmux.repos.local import LOCAL
+from grepmux.repos.repositories import Repositories
+from grepmux.repos.repository import Repository
+from grepmux.repos.selection import Selection
 
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
-
-LOCAL = "local"
-"""Stands where a backend's name would, for what the gateway lists itself."""
 _WHOLE_FOLDER = 40
 _REMOTE_PROJECTS = 20
 
 
-class Entry(NamedTuple):
+class ListedPath(NamedTuple):
     repo: str
     path: str
     """A folder's ends in `/`."""
@@ -30,93 +28,43 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
-    """A repository to list."""
-
-    name: str
-    repo: Repo
-    remote: RunningBackend | None = None
+class Listed:
+    repositories: Mapping[str, Repository]
+    rows: Sequence[ListedPath]
+    reports: Sequence[Report]
 
 
-@dataclass
-class Entries:
-    places: dict[str, Place] = field(default_factory=dict)
-    rows: list[Entry] = field(default_factory=list)
-    reports: list[Report] = field(default_factory=list)
-
-
-async def list_entries(gateway: "Gateway", scope: Scope, paths: PathFilter, *, collapse: bool) -> Entries:
+async def list_paths(repositories: Repositories, selection: Selection, paths: PathFilter, *, collapse: bool) -> Listed:
     """With `collapse`, a large folder gives its own files and subfolders in place of all that is below it."""
-    found = Entries(reports=list(scope.gaps))
-    found.places = {repo.name: Place(repo.name, repo) for repo in scope.local}
-    if scope.named or paths:
-        await _add_remote_places(gateway, scope, found)
-
-    async def rows_of(place: Place) -> list[Entry]:
-        if place.remote is not None:
-            return await _remote_rows(place, paths, found.reports, collapse=collapse)
-        with anyio.move_on_after(gateway.config.deadline):
-            try:
-                files = await gateway.scanner().files(place.repo)
-            except Unavailable as error:
-                found.reports.append(Report(LOCAL, State.FAILED, str(error)))
-                return []
-            found.reports.append(Report(LOCAL, State.OK))
-            return await anyio.to_thread.run_sync(partial(_rows, place.name, files, paths, collapse=collapse))
-        found.reports.append(Report(LOCAL, State.TIMED_OUT, f"timed out ({gateway.config.deadline:g} s)"))
-        return []
-
-    found.rows = [row for rows in await gather(rows_of, found.places.values()) for row in rows]
-    found.reports = sorted(set(found.reports), key=lambda report: (report.name != LOCAL, report.name, report.detail))
-    return found
+    remotes, reports = await repositories.remotes_in(selection) if selection.named or paths else ([], [])
+    if len(remotes) > _REMOTE_PROJECTS:
+        detail = f"listed {_REMOTE_PROJECTS} of {len(remotes)} projects; choose with repo"
+        reports.append(Report(remotes[_REMOTE_PROJECTS].source, State.PARTIAL, detail))
+    chosen: dict[str, Repository] = {}
+    for repository in (*selection.local, *remotes[:_REMOTE_PROJECTS]):
+        chosen.setdefault(repository.name, repository)
+    found = await gather(partial(_list_one, paths=paths, collapse=collapse), chosen.values())
+    distinct = {*selection.gaps, *reports, *(report for _, report in found)}
+    in_order = sorted(distinct, key=lambda report: (report.name != LOCAL, report.name, report.detail))
+    return Listed(chosen, [row for rows, _ in found for row in rows], in_order)
 
 
-async def _add_remote_places(gateway: "Gateway", scope: Scope, found: Entries) -> None:
-    """A project that is mapped onto a root is left to the working tree."""
-    identities = gateway.scopes.identities
-    remotes = [running for running in identities.remotes if running.name in scope.remote]
-    catalogs = {} if scope.named else await identities.catalogs(remotes)
-    for running in remotes:
-        projects = scope.remote[running.name]
-        if outcome := catalogs.get(running.name):
-            projects = [Repo(project.name) for project in outcome.value or () if project.default]
-            found.reports.append(outcome.report)
-        if len(projects) > _REMOTE_PROJECTS:
-            detail = f"listed {_REMOTE_PROJECTS} of its {len(projects)} projects; choose with repo"
-            found.reports.append(Report(running.name, State.PARTIAL, detail))
-        for project in projects[:_REMOTE_PROJECTS]:
-            name = identities.public_name(running, project.name) + (f"@{project.ref}" if project.ref else "")
-            found.places.setdefault(name, Place(name, project, running))
-
-
-async def _remote_rows(place: Place, paths: PathFilter, reports: list[Report], *, collapse: bool) -> list[Entry]:
-    running, lister = place.remote, place.remote.backend if place.remote else None
-    assert running is not None
-    if not isinstance(lister, Lister):
-        reports.append(Report(running.name, State.PARTIAL, "cannot list files"))
-        return []
-    folders = _folders(paths)
-
-    async def fetch() -> tuple[Listing, bool]:
-        if collapse and folders is not None and len(folders) == 1 and not paths.excludes:
-            try:
-                return await lister.entries(place.repo, folders[0].rstrip("/")), True
-            except NotFound:
-                if not paths:
-                    raise
-        return await lister.files(place.repo, paths), False
-
-    outcome = await running.attempt(fetch)
-    if outcome.value is None:
-        if isinstance(outcome.error, BadInput) and place.repo.ref:
+async def _list_one(repository: Repository, paths: PathFilter, collapse: bool) -> tuple[list[ListedPath], Report]:
+    folders, level = _folders(paths), None
+    if collapse and folders is not None and len(folders) == 1 and not paths.excludes:
+        level = await repository.entries(folders[0].rstrip("/"))
+    # What is no folder may be a file's name.
+    level = None if level and paths and isinstance(level.error, NotFound) else level
+    outcome = level or await repository.files(paths)
+    if (listing := outcome.value) is None:
+        if isinstance(outcome.error, BadInput) and repository.repo.ref:
             outcome.unwrap()
-        reports.append(outcome.report)
-        return []
-    listing, is_one_level = outcome.value
-    reports.append(Report(running.name, State.PARTIAL if listing.missing else State.OK, listing.missing))
-    if is_one_level:
-        return sorted(Entry(place.name, path) for path in listing.paths)
-    return _rows(place.name, listing.paths, paths, collapse=collapse)
+        return [], outcome.report
+    report = Report(repository.source, State.PARTIAL if listing.missing else State.OK, listing.missing)
+    if level:
+        return sorted(ListedPath(repository.name, path) for path in listing.paths), report
+    arrange = partial(_rows, repository.name, listing.paths, paths, collapse=collapse)
+    return await anyio.to_thread.run_sync(arrange), report
 
 
 def _folders(paths: PathFilter) -> list[str] | None:
@@ -126,13 +74,13 @@ def _folders(paths: PathFilter) -> list[str] | None:
     return [pattern.strip("/") + "/" for pattern in paths.includes] or [""]
 
 
-def _rows(repo: str, files: Sequence[str], paths: PathFilter, *, collapse: bool) -> list[Entry]:
+def _rows(repo: str, files: Sequence[str], paths: PathFilter, *, collapse: bool) -> list[ListedPath]:
     kept = [path for path in files if paths.matches(path)] if paths else files
     folders = _folders(paths)
     if not collapse or folders is None or (paths and len(kept) <= _WHOLE_FOLDER):
-        return [Entry(repo, path) for path in sorted(kept)]
+        return [ListedPath(repo, path) for path in sorted(kept)]
     below: Counter[str] = Counter()
     for path in kept:
         start = max((len(folder) for folder in folders if path.startswith(folder)), default=len(path))
         below[path[: path.find("/", start) + 1] or path] += 1
-    return [Entry(repo, path, count if path.endswith("/") else None) for path, count in sorted(below.items())]
+    return [ListedPath(repo, path, count if path.endswith("/") else None) for path, count in sorted(below.items())]

@@ -2,33 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import anyio
 
-from grepmux.api import (
-    BINARY_PROBE,
-    BadInput,
-    NotFound,
-    ParsedFile,
-    Reader,
-    Unavailable,
-    Unsupported,
-    decode,
-    is_binary,
-    printable,
-    split_lines,
-)
-from grepmux.repos.roots import confine
+from grepmux.api import BadInput, Definition, GrepmuxError, NotFound, Repo, Unavailable, decode, printable, split_lines
+from grepmux.repos.confinement import confine
+from grepmux.repos.repository import MAX_WHOLE_BYTES, Repository
 from grepmux.tools.targets import Part, Target, definitions_named, missing_file
 
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
-
-MAX_WHOLE_BYTES = 32 << 20
 _STREAMED_LINES = 2000
 _STREAMED_LINE_BYTES = 16 << 10
 _LONG_DEFINITION = 150
@@ -46,35 +29,18 @@ class Excerpt:
     note: str = ""
 
 
-async def text_of(gateway: "Gateway", target: Target) -> str | None:
-    """A whole file; None for a local one that is too large to hold."""
-    if target.remote is None:
-        data = await anyio.to_thread.run_sync(_read_local, confine(target.repo, target.path), target.path)
-    else:
-        data = await _read_remote(gateway, target)
-    if is_binary(data):
-        raise BadInput(f"{printable(target.path)} is a binary file. Only text can be read.")
-    return None if target.remote is None and len(data) > MAX_WHOLE_BYTES else decode(data)
-
-
-async def parse_of(gateway: "Gateway", target: Target, text: str) -> ParsedFile:
-    """The parse of exactly `text`, from the index where it has it."""
-    if target.remote is None:
-        source = (await gateway.index(target.repo).sources([target.path])).get(target.path)
-        if source is not None and source.text == text:
-            return source.parsed
-    return await gateway.parse(target.path, text)
-
-
-async def excerpts_of(gateway: "Gateway", target: Target) -> list[Excerpt]:
+async def excerpts_of(target: Target, roots: Sequence[Repo]) -> list[Excerpt]:
     """One excerpt, or several for an overloaded name."""
     try:
-        part, text = target.part, await text_of(gateway, target)
-    except NotFound:
-        for path, other in target.other_readings:
+        part, text = target.part, await target.repository.text(target.path)
+    except GrepmuxError as error:
+        for path, other in target.other_readings if isinstance(error, NotFound) else ():
             with suppress(NotFound):
-                return await excerpts_of(gateway, replace(target, path=path, part=other, other_readings=()))
-        raise
+                return await excerpts_of(Target(target.repository, path, other), roots)
+        if target.root is None:
+            raise
+        missing = await missing_file([target.root], target.path, roots)
+        raise missing if isinstance(error, NotFound) else Unavailable(f"{missing} ({error})") from None
     if 0 in (part.first, part.around) or (part.first and part.last is not None and part.last < part.first):
         raise BadInput(f"Lines count from 1, and a range runs upwards: {printable(target.path)}:10-40.")
     if text is None:
@@ -85,7 +51,7 @@ async def excerpts_of(gateway: "Gateway", target: Target) -> list[Excerpt]:
         return Excerpt(target, max(1, first), lines[max(1, first) - 1 : last], len(lines), symbol, note)
 
     if part.symbol:
-        parsed = await parse_of(gateway, target, text)
+        parsed = await target.repository.parse(target.path, text)
         if not parsed.definitions and (sections := [c for c in parsed.chunks if c.symbol == part.symbol]):
             return [excerpt(section.first_line, section.last_line, section.symbol) for section in sections]
         found = definitions_named(parsed, part.symbol, target.path)
@@ -94,7 +60,7 @@ async def excerpts_of(gateway: "Gateway", target: Target) -> list[Excerpt]:
         raise BadInput(f"{printable(target.path)} has {len(lines)} lines. Ask for a line within it.")
     if part.around is None:
         return [excerpt(part.first or 1, part.last or len(lines))]
-    around = (await parse_of(gateway, target, text)).enclosing(part.around)
+    around = (await target.repository.parse(target.path, text)).enclosing(part.around)
     if around is None:
         return [excerpt(part.around - _REACH, part.around + _REACH)]
     if (
@@ -109,27 +75,12 @@ async def excerpts_of(gateway: "Gateway", target: Target) -> list[Excerpt]:
     return [excerpt(around.first_line, around.last_line, around.qualified)]
 
 
-def _read_local(file: Path, path: str) -> bytes:
-    if not file.is_file():
-        raise BadInput(f"'{printable(path) or '.'}' is not a file. Use list to see a folder.")
-    try:
-        with file.open("rb") as stream:
-            return stream.read(MAX_WHOLE_BYTES + 1)
-    except OSError as error:
-        raise Unavailable(f"{printable(path)} cannot be read: {error.strerror}.") from None
-
-
-async def _read_remote(gateway: "Gateway", target: Target) -> bytes:
-    assert target.remote is not None
-    reader = target.remote.backend
-    if not isinstance(reader, Reader):
-        raise Unsupported(f"{target.remote.name} cannot read files. Use search with context to see more of them.")
-    outcome = await target.remote.attempt(lambda: reader.read(target.repo, target.path))
-    mapped = [root for root in gateway.roots if root.name == target.repo_name]
-    if mapped and outcome.error is not None:
-        missing = await missing_file(gateway, mapped, target.path)
-        raise missing if isinstance(outcome.error, NotFound) else Unavailable(f"{missing} ({outcome.report})")
-    return outcome.unwrap()
+async def definitions_of(repository: Repository, path: str) -> Sequence[Definition] | None:
+    """What a file defines, or a document's headings and keys. None if it is too large to parse."""
+    parsed = await repository.outline(path)
+    if parsed is None or parsed.language:
+        return None if parsed is None else parsed.definitions
+    return ()
 
 
 def _stream(target: Target) -> Excerpt:
@@ -143,7 +94,7 @@ def _stream(target: Target) -> Excerpt:
         raise BadInput(f"{printable(target.path)} is too large to parse. Find the line with search, and read a range.")
     first = part.first or 1
     last = min(part.last or first + _STREAMED_LINES, first + _STREAMED_LINES - 1)
-    with confine(target.repo, target.path).open("rb", buffering=BINARY_PROBE) as stream:
+    with confine(target.repository.repo, target.path).open("rb") as stream:
         lines = [decode(line[:_STREAMED_LINE_BYTES]).rstrip("\r\n") for line in islice(stream, first - 1, last)]
     if not lines:
         raise BadInput(f"{printable(target.path)} has fewer than {first} lines. Ask for a line within it.")

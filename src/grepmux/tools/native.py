@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import anyio
 
-from grepmux.api import Tool, did_you_mean, gather
+from grepmux.api import Tool, current_call, did_you_mean, gather
 from grepmux.host.running import RunningBackend
 from grepmux.tools import UNIFIED
 from grepmux.tools.naming import legal, native_names
@@ -40,7 +40,7 @@ def may_offer(running: RunningBackend, name: str) -> bool:
 
 async def collect_native(backends: Sequence[RunningBackend], default: Sequence[str], wait: float | None) -> NativeTools:
     """Each backend gets `wait` seconds, or with None its deadline, to name its tools."""
-    found = NativeTools()
+    found, is_confined = NativeTools(), current_call().repos is not None
 
     async def tools_of(running: RunningBackend) -> Sequence[Tool]:
         try:
@@ -50,12 +50,14 @@ async def collect_native(backends: Sequence[RunningBackend], default: Sequence[s
                     publishable(tool.schema)
                 return tools
         except Exception as error:
-            found.problems.append(f"{running.name} could not list its tools: {error}")
+            found.problems += [] if is_confined else [f"{running.name} could not list its tools: {error}"]
         return ()
 
     for running, tools in zip(backends, await gather(tools_of, backends), strict=True):
         chosen = {legal(entry) for entry in _choice(running, default)}
         for name, tool in zip(native_names(prefix_of(running), [tool.name for tool in tools]), tools, strict=True):
+            if is_confined and not tool.confined:
+                continue
             if not (chosen & {"all", name, legal(tool.name)} or ("main" in chosen and tool.main)):
                 found.withheld[name] = NativeTool(running, tool)
             elif name in UNIFIED or name in found.served:

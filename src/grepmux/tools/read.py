@@ -2,34 +2,35 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from grepmux.api import BadInput, GrepmuxError, NotFound, Tool, ToolResult, gather, object_schema, parameter, printable
-from grepmux.search.cursor import Shape
-from grepmux.tools.excerpts import Excerpt, excerpts_of, parse_of, text_of
-from grepmux.tools.outlines import outline_lines
-from grepmux.tools.paging import Window, cursor_at, window
-from grepmux.tools.shared import (
-    PAGING,
-    budget_of,
-    counted,
-    header,
-    json_path,
-    location,
-    next_page,
-    shape_of,
-    size_of,
-    to_json,
+from grepmux.api import (
+    BadInput,
+    GrepmuxError,
+    NotFound,
+    Repo,
+    Tool,
+    ToolResult,
+    gather,
+    object_schema,
+    parameter,
+    printable,
 )
-from grepmux.tools.targets import Part, resolve_target
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
+from grepmux.query.shape import Shape
+from grepmux.render.outlines import outline_lines
+from grepmux.render.paging import Window, cursor_at, window
+from grepmux.render.text import budget_of, counted, header, json_path, next_page, size_of, to_json
+from grepmux.repos.locations import location
+from grepmux.repos.repositories import Repositories
+from grepmux.tools.excerpts import Excerpt, definitions_of, excerpts_of
+from grepmux.tools.loose_targets import resolve_loosely
+from grepmux.tools.parameters import PAGING
+from grepmux.tools.targets import Part
 
 DESCRIPTION = (
-    "Read code, local or remote, as numbered lines: `file`, `file:10-40`, `file:25` (the whole definition around that "
-    "line) or `file#Class.method`. Takes any location that the other tools print; several targets, one a line. "
-    "A long file gives its outline, so that you can read just the part you need."
+    "Read code, local or remote, as numbered lines: `file`, `file:10-40`, `file:25` (the definition around that line), "
+    "`file#Class.method`, a bare `Class.method`, or a frame of a stack trace. Several targets, one a line. "
+    "A long file gives its outline."
 )
 SCHEMA = object_schema(
     {
@@ -50,10 +51,10 @@ class _Row(NamedTuple):
     text: str
 
 
-def tool(gateway: "Gateway") -> Tool:
+def tool(repositories: Repositories) -> Tool:
     async def run(arguments: dict[str, Any]) -> ToolResult:
-        shape, cursor = shape_of(arguments), arguments.get("cursor")
-        excerpts, errors = await _fetch(gateway, arguments["target"], arguments.get("repo"))
+        shape, cursor, roots = Shape.of(arguments), arguments.get("cursor"), repositories.roots
+        excerpts, errors = await _fetch(repositories, arguments["target"], arguments.get("repo"))
         budget = budget_of(shape) - sum(size_of(error) for error in errors)
         width = int(max(200, min(_LINE_WIDTH, budget / 4))) if budget_of(shape) < float("inf") else None
         rows = [
@@ -69,22 +70,23 @@ def tool(gateway: "Gateway") -> Tool:
 
         page = window(rows, cost, budget, cursor)
         is_long_file = page.cursor and not cursor and len(excerpts) == 1 and excerpts[0].target.part == Part()
-        if is_long_file and not shape.json and not errors and (outline := await _outline(gateway, excerpts[0], shape)):
+        if is_long_file and not shape.json and not errors and (outline := await _outline(excerpts[0], shape)):
             size = f"{excerpts[0].total} lines, too long for one reply: its outline follows"
             advice = f"read a part (#Name, :10-40), or from line 1 with {next_page(cursor_at(rows, 0))}"
-            return ToolResult("\n".join([header(_place(gateway, excerpts[0]), size, advice), *outline]))
-        render = _as_json if shape.json else _as_text
-        return ToolResult(render(gateway, excerpts, rows, page, errors), complete=not errors)
+            return ToolResult("\n".join([header(_place(roots, excerpts[0]), size, advice), *outline]))
+        text = _as_json(excerpts, rows, page, errors) if shape.json else _as_text(roots, excerpts, rows, page, errors)
+        return ToolResult(text, complete=not errors)
 
     return Tool("read", DESCRIPTION, SCHEMA, run)
 
 
-async def _fetch(gateway: "Gateway", text: str, repo: str | None) -> tuple[list[Excerpt], list[str]]:
+async def _fetch(repositories: Repositories, text: str, repo: str | None) -> tuple[list[Excerpt], list[str]]:
     """A target that fails costs one line, unless all do."""
 
     async def fetch(target: str) -> list[Excerpt] | GrepmuxError:
         try:
-            return await excerpts_of(gateway, await resolve_target(gateway, target, repo))
+            meant = await resolve_loosely(repositories, target, repo)
+            return [excerpt for one in meant for excerpt in await excerpts_of(one, repositories.roots)]
         except GrepmuxError as error:
             return error
 
@@ -109,10 +111,9 @@ def _cut(text: str, width: int | None) -> str:
     return f"{text[:width]}… (+{len(text) - width} characters; search finds text in them, and format=json gives all)"
 
 
-async def _outline(gateway: "Gateway", excerpt: Excerpt, shape: Shape) -> list[str]:
+async def _outline(excerpt: Excerpt, shape: Shape) -> list[str]:
     """The most detailed outline that fits, cut if none does."""
-    text = await text_of(gateway, excerpt.target)
-    definitions = (await parse_of(gateway, excerpt.target, text)).definitions if text else ()
+    definitions = await definitions_of(excerpt.target.repository, excerpt.target.path) or ()
     for detail in (2, 1, 0):
         lines = outline_lines(definitions, detail=detail)
         if (page := window(lines, size_of, budget_of(shape) - 150, None)).cursor is None:
@@ -121,9 +122,9 @@ async def _outline(gateway: "Gateway", excerpt: Excerpt, shape: Shape) -> list[s
     return [*lines[: page.end], *([f"(+{left} more definitions: list with outline=true)"] if left and lines else [])]
 
 
-def _place(gateway: "Gateway", excerpt: Excerpt) -> str:
+def _place(roots: Sequence[Repo], excerpt: Excerpt) -> str:
     target = excerpt.target
-    return location(target.repo_name, target.path, gateway.roots, remote_only=target.remote is not None)
+    return location(target.repository.name, target.path, roots, remote_only=target.repository.is_remote)
 
 
 def _blocks(excerpts: Sequence[Excerpt], rows: Sequence[_Row], page: Window) -> list[tuple[Excerpt, list[_Row]]]:
@@ -132,14 +133,17 @@ def _blocks(excerpts: Sequence[Excerpt], rows: Sequence[_Row], page: Window) -> 
 
 
 def _as_text(
-    gateway: "Gateway", excerpts: Sequence[Excerpt], rows: Sequence[_Row], page: Window, errors: list[str]
+    roots: Sequence[Repo], excerpts: Sequence[Excerpt], rows: Sequence[_Row], page: Window, errors: list[str]
 ) -> str:
     blocks = []
     for excerpt, own in _blocks(excerpts, rows, page):
-        place = _place(gateway, excerpt) + (f":{own[0].number}-{own[-1].number}" if own else "")
+        place = _place(roots, excerpt) + (f":{own[0].number}-{own[-1].number}" if own else "")
         size = "" if excerpt.total is None else f"of {counted(excerpt.total, 'line')}" if own else "the file is empty"
         heading = header(
-            place + (f"  <{excerpt.symbol}>" if excerpt.symbol else ""), size, excerpt.note, excerpt.target.repo.note
+            place + (f"  <{excerpt.symbol}>" if excerpt.symbol else ""),
+            size,
+            excerpt.note,
+            excerpt.target.repository.repo.note,
         )
         blocks.append([heading, *(f"{row.number}: {row.text}" if row.text else f"{row.number}:" for row in own)])
     if len(excerpts) == 1 and not errors:
@@ -150,10 +154,10 @@ def _as_text(
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def _as_json(_: "Gateway", excerpts: Sequence[Excerpt], rows: Sequence[_Row], page: Window, errors: list[str]) -> str:
+def _as_json(excerpts: Sequence[Excerpt], rows: Sequence[_Row], page: Window, errors: list[str]) -> str:
     files = [
         {
-            "repo": excerpt.target.repo_name,
+            "repo": excerpt.target.repository.name,
             "path": json_path(excerpt.target.path),
             "start": own[0].number if own else 1,
             "end": own[-1].number if own else 0,

@@ -1,11 +1,10 @@
 """Lists and calls the tools. The server and the command line both come through here, and no error escapes."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from itertools import permutations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 
@@ -20,14 +19,14 @@ from grepmux.api import (
     did_you_mean,
     sole_error,
 )
+from grepmux.config.model import Config
+from grepmux.host.running import RunningBackend
+from grepmux.query.aliases import in_own_names, with_aliases
 from grepmux.tools import UNIFIED
 from grepmux.tools.arguments import check_arguments
 from grepmux.tools.naming import legal
 from grepmux.tools.native import NativeTools, collect_native, may_offer, prefix_of, unknown_choices
 from grepmux.tools.schemas import publishable
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
 
 MAX_CALLS = 256
 _LIST_SECONDS = 1.0
@@ -45,8 +44,10 @@ class PublishedTool:
 
 
 class Registry:
-    def __init__(self, gateway: "Gateway") -> None:
-        self._gateway = gateway
+    def __init__(
+        self, make_unified: Callable[[str], Tool | None], backends: Sequence[RunningBackend], config: Config
+    ) -> None:
+        self._make_unified, self._backends, self._config = make_unified, backends, config
         self._unified: dict[str, Tool | None] = {}
         self._calls = 0
         self.listeners: list[Callable[[], None]] = []
@@ -59,7 +60,7 @@ class Registry:
     async def listing(self) -> list[PublishedTool]:
         # A command cannot be told of tools that turn up later, so it waits for them.
         native = await self._native(None if current_call().waits else _LIST_SECONDS)
-        for complaint in unknown_choices(self._gateway.host.backends, self._gateway.config.native, native):
+        for complaint in unknown_choices(self._backends, self._config.native, native):
             _log.warning("%s", complaint)
         tools = {name: tool for name in UNIFIED if (tool := self._unified_tool(name))}
         tools |= {name: entry.tool for name, entry in native.served.items()}
@@ -72,18 +73,17 @@ class Registry:
 
     async def problems(self) -> list[str]:
         native = await self._native(_LIST_SECONDS)
-        unknown = unknown_choices(self._gateway.host.backends, self._gateway.config.native, native)
+        unknown = unknown_choices(self._backends, self._config.native, native)
         return [*native.problems, *(f"{clash}. Give one another `prefix`." for clash in native.clashes), *unknown]
 
     async def check_clashes(self) -> None:
         """Raises `ConfigError`. Only prefixes that overlap can clash, so most starts ask no backend."""
-        prefixes = [legal(prefix_of(running)).rstrip("_") for running in self._gateway.host.backends]
+        prefixes = [legal(prefix_of(running)).rstrip("_") for running in self._backends]
         if "" in prefixes or any(f"{a}_".startswith(f"{b}_") for a, b in permutations(prefixes, 2)):
             for clash in (await self._native(_LIST_SECONDS)).clashes:
-                raise ConfigError(f"{self._gateway.config.file}: {clash}. Give one another `prefix`.")
+                raise ConfigError(f"{self._config.file}: {clash}. Give one another `prefix`.")
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
-        secrets = self._gateway.config.secrets
         self._calls += 1
         try:
             if self._calls > MAX_CALLS:
@@ -93,17 +93,22 @@ class Registry:
             result = _failure(name, sole_error(raised))
         finally:
             self._calls -= 1
+        return self.masked(result)
+
+    def masked(self, result: ToolResult) -> ToolResult:
+        """A result without the configuration's secrets, in valid UTF-8."""
+        secrets = self._config.secrets
         text = secrets.mask(result.text) if result.is_error else secrets.mask_content(result.text)
         return replace(result, text=text.encode("utf-8", "backslashreplace").decode())
 
     async def _run(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
         if tool := self._unified_tool(name):
-            result = await tool.run(check_arguments(arguments, tool.schema))
+            result = await tool.run(unified_arguments(name, tool.schema, arguments))
         else:
-            likely = [running for running in self._gateway.host.backends if may_offer(running, name)]
-            native = await collect_native(likely, self._gateway.config.native, _LIST_SECONDS)
+            likely = [running for running in self._backends if may_offer(running, name)]
+            native = await collect_native(likely, self._config.native, _LIST_SECONDS)
             if name not in native.served and name not in native.withheld:
-                native = await collect_native(likely, self._gateway.config.native, None)
+                native = await collect_native(likely, self._config.native, None)
             if name not in native.served:
                 raise await self._unknown(name, native)
             running, own = native.served[name].running, native.served[name].tool
@@ -124,11 +129,16 @@ class Registry:
 
     def _unified_tool(self, name: str) -> Tool | None:
         if name in UNIFIED and name not in self._unified:
-            self._unified[name] = import_module(f"grepmux.tools.{UNIFIED[name]}").tool(self._gateway)
+            self._unified[name] = self._make_unified(name)
         return self._unified.get(name)
 
     async def _native(self, wait: float | None) -> NativeTools:
-        return await collect_native(self._gateway.host.backends, self._gateway.config.native, wait)
+        return await collect_native(self._backends, self._config.native, wait)
+
+
+def unified_arguments(tool: str, schema: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The checked arguments of a unified tool, under its own names."""
+    return in_own_names(tool, check_arguments(given, with_aliases(tool, schema, given)))
 
 
 def _failure(name: str, error: Exception) -> ToolResult:

@@ -1,17 +1,20 @@
 """The `status` tool."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from grepmux import __version__
-from grepmux.api import Health, State, Tool, ToolResult, gather, object_schema
+from grepmux.api import Health, State, Tool, ToolResult, current_call, gather, object_schema
+from grepmux.config.model import Config
+from grepmux.config.roots import HOW_TO_SET_A_ROOT
+from grepmux.host.host import Host
 from grepmux.host.running import RunningBackend
-from grepmux.repos.gitfiles import head_commit
-from grepmux.repos.roots import HOW_TO_SET_A_ROOT
-from grepmux.tools.shared import PAGING, to_json
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
+from grepmux.render.text import to_json
+from grepmux.repos.repositories import Repositories
+from grepmux.tools.parameters import PAGING
 
 DESCRIPTION = (
     "The roots, each backend's health, the state of the indexes, skipped files, and the fix for each problem. "
@@ -21,39 +24,55 @@ SCHEMA = object_schema({"format": PAGING["format"]})
 _HEALTH_SECONDS = 5.0
 
 
-def tool(gateway: "Gateway") -> Tool:
+@dataclass(frozen=True, slots=True)
+class Installation:
+    config: Config
+    cache_dir: Path
+    problems: Callable[[], Awaitable[list[str]]]
+    """Those of the plugins, the indexes and the native tools."""
+
+
+def tool(installation: Installation, host: Host, repositories: Repositories) -> Tool:
     async def run(arguments: dict[str, Any]) -> ToolResult:
-        status = await _collect(gateway)
+        status = await _collect(installation, host, repositories)
+        status = status if current_call().repos is None else _for_confined_user(status)
         text = to_json(status) if arguments.get("format") == "json" else _as_text(status)
-        return ToolResult(gateway.config.secrets.mask(text))
+        return ToolResult(installation.config.secrets.mask(text))
 
     return Tool("status", DESCRIPTION, SCHEMA, run)
 
 
-async def _collect(gateway: "Gateway") -> dict[str, Any]:
-    backends = await gather(_check, gateway.host.backends)
-    problems = [] if gateway.roots else [f"No root: {gateway.local.roots.chosen}. {HOW_TO_SET_A_ROOT}."]
-    named = {running.broken for running in gateway.host.backends}
-    problems += [cause for cause in gateway.plugins.broken.values() if cause not in named]
-    problems += [*gateway.indexes.problems(), *await gateway.tools.problems()]
+async def _collect(installation: Installation, host: Host, repositories: Repositories) -> dict[str, Any]:
+    backends = await gather(_check, host.backends)
+    no_root = [] if repositories.roots else [f"No root: {repositories.roots_from}. {HOW_TO_SET_A_ROOT}."]
     roots = [
         {
             "name": root.name,
-            "folder": str(root.root),
-            "revision": head_commit(root.root),
-            "index": gateway.index(root).describe() if os.path.isdir(root.root) else "its folder is gone",
+            "folder": str(root.repo.root),
+            "revision": root.revision,
+            "index": root.index.describe() if os.path.isdir(root.repo.root) else "its folder is gone",
         }
-        for root in gateway.roots
+        for root in map(repositories.local, repositories.roots)
     ]
     return {
         "version": __version__,
-        "config": str(gateway.config.file) if gateway.config.file else None,
-        "cache": str(gateway.cache_dir),
-        "roots_from": gateway.local.roots.chosen,
+        "config": str(installation.config.file) if installation.config.file else None,
+        "cache": str(installation.cache_dir),
+        "roots_from": repositories.roots_from,
         "roots": roots,
         "backends": backends,
-        "problems": problems,
+        "problems": [*no_root, *await installation.problems()],
     }
+
+
+def _for_confined_user(status: dict[str, Any]) -> dict[str, Any]:
+    """Without what backends and indexes say of themselves, since that names and counts every repository."""
+    may_see = current_call().may_see
+    backends = [
+        own | {"detail": "", "problems": [], "repos": {name: to for name, to in own["repos"].items() if may_see(to)}}
+        for own in status["backends"]
+    ]
+    return status | {"backends": backends, "problems": []}
 
 
 async def _check(running: RunningBackend) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 
@@ -20,12 +20,9 @@ from grepmux.api import (
     question_repo,
 )
 from grepmux.host.running import RunningBackend
+from grepmux.render.text import header, to_json
 from grepmux.tools.ask.inquiries import Inquiries, still_answering
 from grepmux.tools.ask.threads import Thread, Threads, new_thread_id, threads_folder
-from grepmux.tools.shared import header, to_json
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
 
 DESCRIPTION = (
     "Have a model study one repository and answer a question, with checked citations. Slow: use search or symbol "
@@ -44,11 +41,11 @@ _DEFAULT_BYTES = 7_900
 _MOST_BYTES = 36_000
 
 
-def tool(gateway: "Gateway") -> Tool | None:
-    answerers = gateway.host.having(Answerer)
+def tool(services: Services, answerers: list[tuple[RunningBackend, Answerer]]) -> Tool | None:
+    """None if no backend answers questions, which leaves the tool unlisted."""
     if not answerers:
         return None
-    run = _Ask(gateway, sorted(answerers, key=lambda pair: pair[1].only_locates)).run
+    run = _Ask(services, sorted(answerers, key=lambda pair: pair[1].only_locates)).run
     annotations = {"readOnlyHint": True, "openWorldHint": True}
     return Tool("ask", DESCRIPTION, SCHEMA, run, annotations=annotations)
 

@@ -13,7 +13,8 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from grepmux.api import Exchange, GrepmuxError, NotFound, clip, printable
+from grepmux.api import Exchange, GrepmuxError, NotFound, clip, current_call, printable
+from grepmux.kit.files import write_atomically
 
 _VERSION = 1
 _ID = r"t[0-9a-f]{10}"
@@ -73,14 +74,19 @@ class Threads:
         self._unsaved: dict[str, Thread] = {}
 
     def load(self, thread_id: str) -> Thread:
-        if thread_id in self._unsaved:
-            return self._unsaved[thread_id]
+        """A thread about a repository that the caller may not see is one that does not exist."""
         file = self._file(thread_id)
-        if not re.fullmatch(_ID, thread_id) or not os.path.isfile(file):
+        is_stored = re.fullmatch(_ID, thread_id) and os.path.isfile(file)
+        thread = self._unsaved.get(thread_id) or (self._read(thread_id) if is_stored else None)
+        if thread is None or not current_call().may_see(thread.repo):
             raise NotFound(
                 f"There is no thread '{printable(clip(thread_id))}' in {self.folder}. "
                 "Give the one from an earlier reply, or leave thread out to start one."
             )
+        return thread
+
+    def _read(self, thread_id: str) -> Thread:
+        file = self._file(thread_id)
         try:
             stored = json.loads(file.read_bytes())
             if stored["version"] > _VERSION:
@@ -96,19 +102,13 @@ class Threads:
 
     def save(self, thread: Thread) -> None:
         """If the disk refuses, the thread lives in memory: see `is_saved`."""
-        draft = self.folder / f"{thread.id}.{secrets.token_hex(4)}.tmp"
+        stored = json.dumps({"version": _VERSION, **asdict(thread)}, indent=1).encode()
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with draft.open("w", encoding="ascii") as stream:
-                json.dump({"version": _VERSION, **asdict(thread)}, stream, indent=1)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(self._file(thread.id))
+            write_atomically(self._file(thread.id), stored, durable=True)
             self._unsaved.pop(thread.id, None)
         except OSError:
             self._unsaved[thread.id] = thread
-            with suppress(OSError):
-                draft.unlink()
 
     def is_saved(self, thread_id: str) -> bool:
         return thread_id not in self._unsaved

@@ -1,12 +1,10 @@
 """The `history` tool."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grepmux.api import Tool, ToolResult, object_schema, parameter
-from grepmux.tools.shared import PAGING, PATH, REPO
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
+from grepmux.tools.history.context import HistoryContext
+from grepmux.tools.parameters import PAGING, PATH, REPO
 
 DESCRIPTION = (
     "How code came to be: the commits that touched a file, folder, range or symbol, or whose message holds `query`. "
@@ -27,11 +25,11 @@ SCHEMA = object_schema(
 )
 
 
-def tool(gateway: "Gateway") -> Tool:
+def tool(context: HistoryContext) -> Tool:
     async def run(arguments: dict[str, Any]) -> ToolResult:
         # Imported here, so that listing the tools loads nothing of git.
         from grepmux.tools.history.call import answer
 
-        return await answer(gateway, arguments)
+        return await answer(context, arguments)
 
     return Tool("history", DESCRIPTION, SCHEMA, run)

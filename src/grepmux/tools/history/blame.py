@@ -3,21 +3,20 @@
 import os
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from grepmux.api import BadInput, Commit, Log, State, ToolResult, Unavailable, clip
 from grepmux.host.running import Report
+from grepmux.query.shape import Shape
+from grepmux.render.paging import window
+from grepmux.render.text import budget_of, counted, json_path, size_of, to_json
 from grepmux.repos.git.history import GitHistory
-from grepmux.search.cursor import Shape
+from grepmux.repos.remote import RemoteRepository
 from grepmux.tools.excerpts import excerpts_of
+from grepmux.tools.history.context import HistoryContext
 from grepmux.tools.history.layout import Body, at_commit, commit_json, commit_line, place_text, reply, short
 from grepmux.tools.history.sources import from_git, historian_of, require_an_answer
-from grepmux.tools.paging import window
-from grepmux.tools.shared import budget_of, counted, json_path, size_of, to_json
 from grepmux.tools.targets import Target, missing_file
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
 
 
 class _Line(NamedTuple):
@@ -27,15 +26,21 @@ class _Line(NamedTuple):
     starts_run: bool
 
 
-async def blame_reply(gateway: "Gateway", target: Target | None, shape: Shape, cursor: str | None) -> ToolResult:
-    if target is None or not target.path or (target.remote is None and os.path.isdir(target.repo.root / target.path)):
+async def blame_reply(context: HistoryContext, target: Target | None, shape: Shape, cursor: str | None) -> ToolResult:
+    if (
+        target is None
+        or not target.path
+        or (not target.repository.is_remote and os.path.isdir(target.repository.repo.root / target.path))
+    ):
         raise BadInput("blame needs a file as target: `file`, `file:10-40` or `file#Name`.")
-    if target.remote is None and not os.path.exists(target.repo.root / target.path):
-        raise await missing_file(gateway, [target.repo], target.path)
-    excerpts = await excerpts_of(gateway, target)
+    if not target.repository.is_remote and not os.path.exists(target.repository.repo.root / target.path):
+        raise await missing_file(
+            [context.repositories.local(target.repository.repo)], target.path, context.repositories.roots
+        )
+    excerpts = await excerpts_of(target, context.repositories.roots)
     texts = {number: text for excerpt in excerpts for number, text in enumerate(excerpt.lines, excerpt.first)}
     first, last = min(texts, default=1), max(texts, default=0)
-    log, where = await _commits(gateway, target, first, last)
+    log, where = await _commits(context, target, first, last)
     lines: list[_Line] = []
     for number, text in sorted(texts.items()):
         commit = log.commits[number - first]
@@ -53,28 +58,38 @@ async def blame_reply(gateway: "Gateway", target: Target | None, shape: Shape, c
     body = Body([_as_text(shown)] if shown else [], [_as_json(target, line) for line in shown], page.cursor)
     count = f"{len(shown)} of " if len(shown) < len(lines) else ""
     commits = counted(len({line.commit.revision for line in lines} - {""}), "commit")
-    summary = f"{place_text(target, gateway.roots)}: {count}{counted(len(lines), 'line')} from {commits}"
-    report = Report(target.repo_name, State.PARTIAL if log.missing else State.OK, log.missing)
+    summary = f"{place_text(target, context.repositories.roots)}: {count}{counted(len(lines), 'line')} from {commits}"
+    report = Report(target.repository.name, State.PARTIAL if log.missing else State.OK, log.missing)
     return reply(
-        "lines", summary, body, shape, where=[where], reports=[report], notes=[excerpts[0].note, target.repo.note]
+        "lines",
+        summary,
+        body,
+        shape,
+        where=[where],
+        reports=[report],
+        notes=[excerpts[0].note, target.repository.repo.note],
     )
 
 
-async def _commits(gateway: "Gateway", target: Target, first: int, last: int) -> tuple[Log, str]:
+async def _commits(context: HistoryContext, target: Target, first: int, last: int) -> tuple[Log, str]:
     """The commit of each line, and the repository as the header names it."""
-    if target.remote is not None:
-        historian = historian_of(target.remote, target.repo_name)
-        commits = (await target.remote.attempt(partial(historian.blame, target.repo, target.path))).unwrap()
+    if isinstance(target.repository, RemoteRepository):
+        historian = historian_of(target.repository.running, target.repository.name)
+        commits = (
+            await target.repository.running.attempt(partial(historian.blame, target.repository.repo, target.path))
+        ).unwrap()
         if len(commits) < last:
-            raise Unavailable(f"{target.remote.name} blames {len(commits)} lines of a longer file. Let it index again.")
-        return Log(commits[first - 1 : last]), target.repo_name
+            raise Unavailable(
+                f"{target.repository.running.name} blames {len(commits)} lines of a longer file. Let it index again."
+            )
+        return Log(commits[first - 1 : last]), target.repository.name
 
     async def read() -> tuple[Log, str]:
-        history = await GitHistory.open(gateway.children, target.repo, target.path)
+        history = await GitHistory.open(context.children, target.repository.repo, target.path)
         log = await history.blame(target.path, first, last) if last else Log(())
-        return log, at_commit(target.repo_name, history.start)
+        return log, at_commit(target.repository.name, history.start)
 
-    outcome = await from_git(gateway, target.repo_name, read)
+    outcome = await from_git(context, target.repository.name, read)
     require_an_answer([outcome])
     return outcome.unwrap()
 
@@ -96,5 +111,5 @@ def _as_text(lines: Sequence[_Line]) -> list[str]:
 
 
 def _as_json(target: Target, line: _Line) -> dict[str, Any]:
-    place = {"repo": target.repo_name, "path": json_path(target.path), "line": line.number, "text": line.text}
+    place = {"repo": target.repository.name, "path": json_path(target.path), "line": line.number, "text": line.text}
     return {**place, **commit_json(line.commit), "message": line.commit.message.partition("\n")[0]}

@@ -3,35 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING
 
 from grepmux.api import Repo, ToolResult, gather, printable
 from grepmux.host.running import Outcome
+from grepmux.query.shape import Shape
+from grepmux.render.text import counted, json_path
 from grepmux.repos.git.changes import SymbolChange, changed_files, with_symbols
 from grepmux.repos.git.history import GitHistory
 from grepmux.repos.git.patches import FilePatch
-from grepmux.search.cursor import Shape
+from grepmux.repos.locations import location
 from grepmux.tools.history.commits import Wanted
+from grepmux.tools.history.context import HistoryContext
 from grepmux.tools.history.layout import Entry, at_commit, page_of, reply
 from grepmux.tools.history.sources import from_git, require_an_answer
-from grepmux.tools.shared import counted, json_path, location
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
 
 _A_PAGE = 50
 
 
 async def changes_reply(
-    gateway: "Gateway", roots: Sequence[Repo], wanted: Wanted, shape: Shape, cursor: str | None
+    context: HistoryContext, roots: Sequence[Repo], wanted: Wanted, shape: Shape, cursor: str | None
 ) -> ToolResult:
     async def read(root: Repo) -> tuple[GitHistory, list[FilePatch]]:
-        history = await GitHistory.open(gateway.children, root)
+        history = await GitHistory.open(context.children, root)
         patches = await changed_files(history.git, history.start)
         return history, [patch for patch in patches if any(map(wanted.paths.matches, (patch.path, patch.old_path)))]
 
     async def attempt(root: Repo) -> Outcome[tuple[GitHistory, list[FilePatch]]]:
-        return await from_git(gateway, root.name, partial(read, root))
+        return await from_git(context, root.name, partial(read, root))
 
     outcomes = await gather(attempt, roots)
     require_an_answer(outcomes)
@@ -40,8 +38,8 @@ async def changes_reply(
 
     async def entry_at(position: int) -> Entry:
         git, patch = rows[position]
-        patch, symbols = await with_symbols(git, gateway.parse, patch)
-        return _entry(gateway.roots, git.name, patch, symbols, diff=wanted.diff)
+        patch, symbols = await with_symbols(git, context.parse, patch)
+        return _entry(context.repositories.roots, git.name, patch, symbols, diff=wanted.diff)
 
     body = await page_of(
         [(git.name, patch.path) for git, patch in rows], entry_at, shape, shape.limit or _A_PAGE, cursor

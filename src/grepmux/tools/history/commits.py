@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from heapq import merge
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from grepmux.api import (
     BadInput,
@@ -25,16 +25,15 @@ from grepmux.api import (
     split_lines,
 )
 from grepmux.host.running import Outcome, Report
+from grepmux.query.shape import Shape
+from grepmux.render.text import counted, json_path
 from grepmux.repos.git.history import GitHistory
-from grepmux.search.cursor import Shape
-from grepmux.tools.excerpts import Excerpt, excerpts_of, text_of
+from grepmux.repos.remote import RemoteRepository
+from grepmux.tools.excerpts import Excerpt, excerpts_of
+from grepmux.tools.history.context import HistoryContext
 from grepmux.tools.history.layout import Entry, at_commit, commit_json, commit_line, page_of, place_text, reply
 from grepmux.tools.history.sources import from_git, historian_of, require_an_answer
-from grepmux.tools.shared import counted, json_path
 from grepmux.tools.targets import Part, Target, missing_file
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
 
 _A_PAGE, _A_PAGE_WITH_DIFFS = 20, 5
 _DEEPEST = 20_000
@@ -57,7 +56,7 @@ class _Read(NamedTuple):
 
 
 async def commits_reply(
-    gateway: "Gateway",
+    context: HistoryContext,
     targets: Sequence[Target],
     gaps: Sequence[Report],
     wanted: Wanted,
@@ -73,11 +72,20 @@ async def commits_reply(
     async def read(target: Target) -> Outcome[_Read]:
         shown = offset if len(targets) == 1 else 0
         request = HistoryRequest(
-            target.repo, target.path, None, wanted.message, wanted.since, wanted.diff, offset + limit + 1, shown
+            target.repository.repo,
+            target.path,
+            None,
+            wanted.message,
+            wanted.since,
+            wanted.diff,
+            offset + limit + 1,
+            shown,
         )
-        if target.remote is not None:
-            return await _from_backend(gateway, target, request, wanted.paths)
-        return await from_git(gateway, target.repo_name, partial(_from_git, gateway, target, request, wanted.paths))
+        if isinstance(target.repository, RemoteRepository):
+            return await _from_backend(context, target, request, wanted.paths)
+        return await from_git(
+            context, target.repository.name, partial(_from_git, context, target, request, wanted.paths)
+        )
 
     outcomes = await gather(read, targets)
     require_an_answer(outcomes, gaps)
@@ -88,15 +96,17 @@ async def commits_reply(
 
     async def entry_at(position: int) -> Entry:
         target, one, commit = rows[position]
-        return _entry(commit, target.repo_name, wanted, name_repo=len(targets) > 1, name_files=not one.one_file)
+        return _entry(commit, target.repository.name, wanted, name_repo=len(targets) > 1, name_files=not one.one_file)
 
-    body = await page_of([(target.repo_name, c.revision) for target, _, c in rows], entry_at, shape, limit, cursor)
+    body = await page_of(
+        [(target.repository.name, c.revision) for target, _, c in rows], entry_at, shape, limit, cursor
+    )
     count = counted(len(rows), "commit") if rows else "no commits"
     if body.cursor or cursor:
         total = f" of {len(rows)}" if len(rows) <= offset + limit else ""
         count = f"commits {offset + 1}-{offset + len(body.values)}{total}"
     subject = [
-        place_text(targets[0], gateway.roots) if targets[0].path else "",
+        place_text(targets[0], context.repositories.roots) if targets[0].path else "",
         f'"{printable(clip(wanted.message, width=60))}"' if wanted.message else "",
         f"since {wanted.since:%Y-%m-%d}" if wanted.since else "",
     ]
@@ -107,47 +117,49 @@ async def commits_reply(
         shape,
         where=[one.where for _, one in reads],
         reports=[*dict.fromkeys(map(_report, outcomes)), *gaps],
-        notes=[note for target, one in reads for note in (one.remark, target.repo.note)],
+        notes=[note for target, one in reads for note in (one.remark, target.repository.repo.note)],
     )
 
 
-async def _from_git(gateway: "Gateway", target: Target, request: HistoryRequest, paths: PathFilter) -> _Read:
-    history = await GitHistory.open(gateway.children, target.repo, target.path)
-    place = target.repo.root / target.path
+async def _from_git(context: HistoryContext, target: Target, request: HistoryRequest, paths: PathFilter) -> _Read:
+    history = await GitHistory.open(context.children, target.repository.repo, target.path)
+    place = target.repository.repo.root / target.path
     exists = os.path.exists(place)
     was_folder = None if exists else await history.was_folder(target.path)
     if not exists and was_folder is None:
-        raise await missing_file(gateway, [target.repo], target.path)
+        raise await missing_file(
+            [context.repositories.local(target.repository.repo)], target.path, context.repositories.roots
+        )
     is_folder = target.part == Part() and bool(was_folder or os.path.isdir(place))
     if is_folder:
         log = await history.of_folder(request, paths)
     elif target.part.symbol:
-        log = await _of_symbol(gateway, history, target, request, exists)
+        log = await _of_symbol(context, history, target, request, exists)
     elif target.part != Part() and not exists:
         raise BadInput(
             f"{printable(target.path)} is gone. Leave out the lines, or name a revision that has it: repo@ref."
         )
     else:
-        lines = None if target.part == Part() else _span(await excerpts_of(gateway, target))
+        lines = None if target.part == Part() else _span(await excerpts_of(target, context.repositories.roots))
         log = await history.of_file(replace(request, lines=lines))
-    return _Read(log, at_commit(target.repo_name, history.start), history.remark, not is_folder)
+    return _Read(log, at_commit(target.repository.name, history.start), history.remark, not is_folder)
 
 
 async def _of_symbol(
-    gateway: "Gateway", history: GitHistory, target: Target, request: HistoryRequest, exists: bool
+    context: HistoryContext, history: GitHistory, target: Target, request: HistoryRequest, exists: bool
 ) -> Log:
     name = re.sub(r"::|[/#]", ".", (target.part.symbol or "").removesuffix("()"))
     absent = NotFound(f"{printable(target.path)} is gone, and its last versions define no '{name[:200]}'.")
     excerpts: list[Excerpt] = []
     try:
-        excerpts = await excerpts_of(gateway, target) if exists else []
+        excerpts = await excerpts_of(target, context.repositories.roots) if exists else []
     except NotFound as error:
         absent = error
     names = list(dict.fromkeys(excerpt.symbol or name for excerpt in excerpts)) or [name]
     if len(names) > 1:
         raise BadInput(f"{printable(target.path)} defines '{name}' several times. Say which: {', '.join(names[:10])}.")
-    text = await text_of(gateway, target) if exists else ""
-    if log := await history.of_symbol(request, gateway.parse, names[0], text or ""):
+    text = await target.repository.text(target.path) if exists else ""
+    if log := await history.of_symbol(request, context.parse, names[0], text or ""):
         return log
     if not excerpts:
         raise absent
@@ -156,13 +168,13 @@ async def _of_symbol(
 
 
 async def _from_backend(
-    gateway: "Gateway", target: Target, request: HistoryRequest, paths: PathFilter
+    context: HistoryContext, target: Target, request: HistoryRequest, paths: PathFilter
 ) -> Outcome[_Read]:
-    assert target.remote is not None
-    historian = historian_of(target.remote, target.repo_name)
+    assert isinstance(target.repository, RemoteRepository)
+    historian = historian_of(target.repository.running, target.repository.name)
     if target.part != Part():
-        request = replace(request, lines=_span(await excerpts_of(gateway, target)))
-    outcome = await target.remote.attempt(partial(historian.log, request))
+        request = replace(request, lines=_span(await excerpts_of(target, context.repositories.roots)))
+    outcome = await target.repository.running.attempt(partial(historian.log, request))
     if outcome.value is None:
         try:
             outcome.unwrap()
@@ -173,7 +185,7 @@ async def _from_backend(
         unfiltered = "`path` is not applied to a remote history; give a folder as target."
         log = replace(log, missing=f"{log.missing} {unfiltered}".strip())
     one_file = all(commit.files in ((), (target.path,)) for commit in log.commits) or target.part != Part()
-    return Outcome(outcome.report, _Read(log, target.repo_name, one_file=one_file))
+    return Outcome(outcome.report, _Read(log, target.repository.name, one_file=one_file))
 
 
 def _span(excerpts: Sequence[Excerpt]) -> tuple[int, int]:

@@ -6,9 +6,10 @@ from typing import Any
 
 from grepmux.api import Commit, Repo, ToolResult, clip, printable
 from grepmux.host.running import Report
-from grepmux.search.cursor import Shape
-from grepmux.tools.paging import cursor_at, place_of
-from grepmux.tools.shared import budget_of, header, location, next_page, reports_json, size_of, to_json, verdict
+from grepmux.query.shape import Shape
+from grepmux.render.paging import cursor_at, place_of
+from grepmux.render.text import budget_of, header, next_page, reports_json, size_of, to_json, verdict
+from grepmux.repos.locations import location
 from grepmux.tools.targets import Target
 
 _SHORT_REVISION = 7
@@ -112,5 +113,5 @@ def commit_json(commit: Commit) -> dict[str, Any]:
 def place_text(target: Target, roots: Sequence[Repo]) -> str:
     part = target.part
     lines = f":{part.first}" + ("" if part.last == part.first else f"-{part.last or ''}") if part.first else ""
-    place = location(target.repo_name, target.path, roots, remote_only=target.remote is not None)
+    place = location(target.repository.name, target.path, roots, remote_only=target.repository.is_remote)
     return clip((place or ".") + (f"#{part.symbol}" if part.symbol else lines))

@@ -2,45 +2,36 @@
 
 import math
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import anyio
 
-from grepmux.api import GrepmuxError, Historian, Repo, State, Unavailable, Unsupported, current_call
+from grepmux.api import GrepmuxError, Historian, State, Unavailable, Unsupported, current_call
 from grepmux.host.running import Outcome, Report, RunningBackend
-from grepmux.search.scope import Scope
+from grepmux.repos.selection import Selection
+from grepmux.tools.history.context import HistoryContext
 from grepmux.tools.targets import Part, Target
-
-if TYPE_CHECKING:
-    from grepmux.gateway import Gateway
 
 T = TypeVar("T")
 
 _MAX_PROJECTS = 20
 
 
-async def targets_in(gateway: "Gateway", scope: Scope) -> tuple[list[Target], list[Report]]:
-    """Each repository of the scope as a whole, and why some are left out."""
-    identities = gateway.scopes.identities
-    targets = [Target(repo.name, repo, "", Part()) for repo in scope.local]
-    gaps = list(scope.gaps)
-    catalogs = {} if scope.named else await identities.catalogs(identities.remotes, share=0.3)
-    for running in identities.remotes:
-        projects = scope.remote.get(running.name, [])
-        if catalog := catalogs.get(running.name):
-            projects = [Repo(project.name) for project in catalog.value or () if project.default]
-            gaps += [catalog.report] if catalog.error else []
-        names = (identities.public_name(running, p.name) + (f"@{p.ref}" if p.ref else "") for p in projects)
-        own = [Target(name, p, "", Part(), running) for name, p in zip(names, projects, strict=True)]
-        own = [target for target in own if not scope.local_named(target.repo_name)]
-        if own and not isinstance(running.backend, Historian):
-            gaps.append(Report(running.name, State.PARTIAL, _no_history(own[0].repo_name, len(own) - 1)))
-        elif len(own) > _MAX_PROJECTS and not scope.named:
+async def targets_in(context: HistoryContext, selection: Selection) -> tuple[list[Target], list[Report]]:
+    """Each repository of the selection as a whole, and why some are left out."""
+    remotes, catalogs = await context.repositories.remotes_in(selection)
+    targets = [Target(repository, "", Part()) for repository in selection.local]
+    gaps = [*selection.gaps, *(report for report in catalogs if not report.whole)]
+    for running in dict.fromkeys(remote.running for remote in remotes):
+        own = [remote for remote in remotes if remote.running is running]
+        if not isinstance(running.backend, Historian):
+            gaps.append(Report(running.name, State.PARTIAL, _no_history(own[0].name, len(own) - 1)))
+        elif len(own) > _MAX_PROJECTS and not selection.named:
             gaps.append(Report(running.name, State.PARTIAL, f"has {len(own)} projects; name some with repo"))
         else:
-            targets += own
+            targets += [Target(remote, "", Part()) for remote in own]
     if not targets and not gaps:
-        raise gateway.scopes.no_root()
+        raise context.repositories.no_root()
     return targets, gaps
 
 
@@ -50,9 +41,9 @@ def historian_of(running: RunningBackend, name: str) -> Historian:
     return running.backend
 
 
-async def from_git(gateway: "Gateway", name: str, work: Callable[[], Awaitable[T]]) -> Outcome[T]:
+async def from_git(context: HistoryContext, name: str, work: Callable[[], Awaitable[T]]) -> Outcome[T]:
     """Like a backend's `attempt`. A command has no client that would give up, so it waits."""
-    seconds = math.inf if current_call().waits else gateway.config.deadline
+    seconds = math.inf if current_call().waits else context.deadline
     error: GrepmuxError = Unavailable(f"timed out ({seconds:g} s); narrow it with since or limit")
     try:
         with anyio.move_on_after(seconds):

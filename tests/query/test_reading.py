@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from grepmux.api import BadInput
 from grepmux.query.names import read_name
 from grepmux.query.reading import read_query
-from grepmux.search.cursor import Cursor, Shape
+from grepmux.query.shape import Shape
+from grepmux.search.cursor import Cursor
 from grepmux.tools.targets import Part, readings_of
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
@@ -20,6 +21,13 @@ LITERALS += [
     "std::vector<int>",
     "*args",
     "a | b",
+    "if not settings.USE_TZ",
+    "for item in items",
+    "is not None",
+    "x = compute(a)\n    return x",
+    "# add the tax\ntotal = price * rate",
+    "retry lang:python",
+    '"connection reset"',
     "${HOME}",
 ]
 REGEXES = [
@@ -33,6 +41,9 @@ REGEXES = [
     "timed out|refused",
 ]
 SENTENCES = ["session management", "Where are credentials dropped on a redirect?", "TypeError: x is not a function"]
+SENTENCES += ["用户登录失败时如何重试", "как обрабатывается ошибка входа", "order 8812 exceeds limit 50"]
+SENTENCES += ["2026-01-02 10:11:12,345 ERROR [shop.orders] order 8812 failed", "at total (/srv/cart.js:12:5)"]
+SENTENCES += ["Saving fails when the name is empty\n\nx = save(name)", "a long report " * 2000]
 SENTENCES += ["how does the parseConfig() helper treat an empty file"]
 
 
@@ -43,21 +54,24 @@ SENTENCES += ["how does the parseConfig() helper treat an empty file"]
         for mode, texts in {"literal": LITERALS, "regex": REGEXES, "semantic": SENTENCES}.items()
         for text in texts
     ],
+    ids=lambda value: value[:40],
 )
 def test_auto(text, mode):
-    assert read_query(text, "auto", "smart")[0].query.mode == mode
+    assert read_query(text).mode == mode
 
 
 @pytest.mark.parametrize("text", ["colou?r", "get(User)?Name", "[Ff]oo"])
 def test_a_literal_that_may_be_a_regex_is_tried_as_both(text):
-    assert [reading.query.mode for reading in read_query(text, "auto", "smart")] == ["literal", "regex"]
+    reading = read_query(text)
+    assert (reading.literal.text, reading.exact[0].mode) == (text, "regex")
+    assert reading.exact[0].find(text) == 0
 
 
 @pytest.mark.parametrize(
     ("text", "sensitive"), [("send", False), ("Send", True), (r"\S+\W\p{Lu}", False), (r"\bSend", True)]
 )
 def test_smart_case_ignores_escapes(text, sensitive):
-    assert read_query(text, "regex", "smart")[0].query.case_sensitive is sensitive
+    assert read_query(text, "regex").exact[0].case_sensitive is sensitive
 
 
 @pytest.mark.parametrize("name", ["A.b", "A::b", "A/b", "A#b", "A->b", "A.b()", " A:b "])
@@ -73,11 +87,10 @@ def test_any_text_is_among_the_readings_of_auto(text):
         with pytest.raises(BadInput):
             read_query(text, "auto", "smart")
         return
-    literals = [reading.exact for reading in read_query(text, "auto", "smart") if reading.exact.mode == "literal"]
-    assert any(query.find(line) is not None for query in literals for line in text.split("\n"))
+    assert any(query.spans(text) for query in read_query(text).exact)
 
 
-shapes = st.builds(Shape, st.booleans(), st.integers(0, 10_000), st.integers(0, 10**7), st.integers(0, 200))
+shapes = st.builds(Shape, st.booleans(), st.integers(0, 10_000), st.integers(0, 10**7), *[st.integers(0, 200)] * 3)
 
 
 @seeded

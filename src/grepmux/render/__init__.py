@@ -1,0 +1,1 @@
+"""Values to text or JSON, within a budget. Nothing here searches or reads."""
