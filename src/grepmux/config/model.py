@@ -54,7 +54,7 @@ class TopSettings:
             if not name or re.search(r"[,:@#/\\]", name):
                 raise ConfigError(f"the name '{name}' may hold none of , : @ # / \\", "roots")
         for folder in self.roots.values() if isinstance(self.roots, Mapping) else self.roots:
-            if os.path.isdir(folder):
+            if Path(folder).is_dir():
                 continue
             if not re.search(r"[*?[]", str(folder)):
                 raise ConfigError(f"there is no folder {folder}. Correct it, or take it out", "roots")
