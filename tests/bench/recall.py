@@ -74,7 +74,7 @@ BASELINES = {
     "swift": Baseline("Swift", "keyword", regex="(func|class|struct|enum|protocol|actor|typealias)"),
     "scala": Baseline("Scala", "keyword", regex="(def|class|trait|object|enum|type)"),
     "cuda": Baseline("CUDA", C_CODE, mistaken=MACRO_CALLS),
-    # A category adds to a class and defines none, like an extension in Swift. Ctags names a block type after a parameter.
+    # A category adds to a class and defines none, as in Swift. Ctags names a block type after a parameter.
     "objc": Baseline(
         "ObjectiveC",
         "interface implementation protocol method class function typedef struct enum",

@@ -8,19 +8,11 @@ from dataclasses import dataclass, replace
 
 from grepmux.api import Definition, ParsedFile, Reference, split_lines
 from grepmux.index.parsing.chunks import Block, code_chunks
-from grepmux.index.parsing.source import SourceText, blanked
+from grepmux.index.parsing.source import SourceText
+from grepmux.kit.components import split_component
 
 USUAL_LANGUAGE = {".vue": "javascript", ".svelte": "javascript", ".astro": "typescript", ".ipynb": "python"}
 
-_SCRIPT = re.compile(
-    rb"""<!--.*?(?:-->|\Z)|<style\b.*?(?:</style|\Z)"""
-    rb"""|<script\b(?P<attributes>(?:"[^"]*+"|'[^']*+'|[^>"'])*+)(?<!/)>(?P<code>.*?)(?:</script|\Z)""",
-    re.DOTALL,
-)
-_FRONT_MATTER = re.compile(rb"\s*---[ \t\r]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
-_SCRIPT_KIND = re.compile(rb"""\b(?:lang|type)=["']?(?:text/|application/)?([\w+]+)""")
-_SCRIPT_LANGUAGES = {b"ts": "typescript", b"typescript": "typescript", b"tsx": "tsx"}
-_JAVASCRIPT = (b"js", b"jsx", b"javascript", b"module", b"babel")
 _EXPRESSION = re.compile(
     rb"""\{[^{}]*+(?:\{[^{}]*+\}[^{}]*+)*+\}|\s(?:[:@#]|v-)[^\s=<>]*+=("[^"]*+"|'[^']*+')|<[A-Z][\w.]*"""
 )
@@ -93,7 +85,10 @@ class Embedded:
 def embedded_code(ending: str, text: str) -> Embedded:
     """The code of a file with one of the endings of `USUAL_LANGUAGE`."""
     data = text.encode("utf-8", "replace")
-    return _notebook(data) if ending == ".ipynb" else _component(data, ending)
+    if ending == ".ipynb":
+        return _notebook(data)
+    component = split_component(data, ending)
+    return Embedded(component.language, component.code.decode(), markup=component.markup)
 
 
 def with_spaced_braces(language: str, text: str) -> Embedded:
@@ -104,21 +99,6 @@ def with_spaced_braces(language: str, text: str) -> Embedded:
         offsets.append((start + spaces, start))
         start += len(piece)
     return Embedded(language, b" ".join(pieces).decode(), offsets)
-
-
-def _component(data: bytes, ending: str) -> Embedded:
-    language, code, markup = USUAL_LANGUAGE[ending], bytearray(blanked(data)), bytearray(data)
-    front = _FRONT_MATTER.match(data) if ending == ".astro" else None
-    scripts = [front.span(1)] if front else []
-    for found in _SCRIPT.finditer(data, front.end() if front else 0):
-        markup[found.start() : found.end()] = blanked(found[0])
-        kind = declared[1] if (declared := _SCRIPT_KIND.search(found["attributes"] or b"")) else b"js"
-        if found["code"] and (kind in _SCRIPT_LANGUAGES or kind in _JAVASCRIPT):
-            language = _SCRIPT_LANGUAGES.get(kind, language)
-            scripts.append(found.span("code"))
-    for start, end in scripts:
-        code[start:end], markup[start:end] = data[start:end], blanked(data[start:end])
-    return Embedded(language, code.decode(), markup=bytes(markup))
 
 
 def _markup_references(markup: bytes, source: SourceText) -> Iterator[Reference]:

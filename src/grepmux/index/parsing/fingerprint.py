@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from grepmux.api import Language
+from grepmux.kit import components
 
 _FORMAT = 1
 """Raise it when `ParsedFile` changes shape. The code of this package is hashed, so a change here needs no raise."""
@@ -17,6 +18,7 @@ def fingerprint(languages: Sequence[Language]) -> str:
     """The same for equal installations in different places, since they may share a cache."""
     digest = hashlib.sha256(str(_FORMAT).encode())
     files = sorted(Path(__file__).parent.rglob("*.py"))
+    files.append(Path(components.__file__))
     for language in languages:
         facts = language.name, language.extensions, language.grammar, language.file_names, language.claims
         digest.update(repr((facts, language.preprocessor, language.hidden_decorators, len(language.queries))).encode())

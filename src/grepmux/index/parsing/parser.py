@@ -103,7 +103,7 @@ class Parser:
         if language is None or language.is_scanned or (embedded and embedded.offsets):
             return None
         grammar = cast("Grammar | None", self._reader(language))
-        return grammar and (grammar, embedded.code if embedded else text)
+        return (grammar, embedded.code if embedded else text) if grammar else None
 
     def _code_of(self, path: str, text: str) -> tuple[Language | None, Embedded | None]:
         language = self._choose(path, text)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from grepmux.index.parsing.dialects import c_rewrites, objc_rewrites
 from grepmux.index.parsing.macros import macro_uses
 from grepmux.index.parsing.marks import Candidate
-from grepmux.index.parsing.source import blanked
+from grepmux.kit.components import blanked
 
 _COMMENT_OR_STRING = re.compile(
     rb"""//(?:\\\r?\n|[^\n])*+|/\*.*?(?:\*/|\Z)|"(?<=R")([^\s()\\"]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\n])*+\""""

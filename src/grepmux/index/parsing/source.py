@@ -3,13 +3,6 @@
 from bisect import bisect_right
 from itertools import accumulate
 
-_SPACES = bytes(byte if byte == 0x0A else 0x20 for byte in range(256))
-
-
-def blanked(data: bytes) -> bytes:
-    """As many spaces, with the line ends kept."""
-    return data.translate(_SPACES)
-
 
 class SourceText:
     def __init__(self, text: str) -> None:
