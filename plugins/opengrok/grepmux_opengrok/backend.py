@@ -34,6 +34,7 @@ _FAILED = range(400, 600)
 class OpenGrokBackend(Backend):
     modes = frozenset({Mode.LITERAL, Mode.REGEX, Mode.SYMBOL, Mode.KEYWORDS})
     remote = True
+    multiline = True
 
     def __init__(self, context: BackendContext[OpenGrokSettings]) -> None:
         self._settings = settings = context.settings

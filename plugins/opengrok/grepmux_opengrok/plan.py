@@ -43,8 +43,9 @@ def plan(request: SearchRequest) -> list[Step]:
         by_text.append(Step({"full": words, "path": path, "type": "troff OR mandoc"}))
     defined = Step({"def": name_query(query), "path": path}, FEW_FILES, once=query.mode is not Mode.SYMBOL)
     if query.mode is not Mode.SYMBOL:
+        is_name = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{2,99}", query.text)
         # Without this, a name's definition could lie on any page.
-        return [defined, *by_text] if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{2,99}", query.text) else by_text
+        return [defined, *by_text] if is_name and not query.multiline else by_text
     # Definitions are asked for in any case, to tell them from references. Uses in code come before mere mentions.
     return [defined, Step({"symbol": name_query(query), "path": path}), *by_text] if query.references else [defined]
 

@@ -1,15 +1,12 @@
 """A search, page by page: the index names the files that may match, and each one's text decides."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import anyio
 
 from grepmux.api import (
-    BadInput,
-    GrepmuxError,
     Hit,
     Mode,
     NotFound,
@@ -24,26 +21,30 @@ from grepmux.api import (
     Unavailable,
     Unsupported,
     category_of,
-    is_binary,
-    printable,
 )
+from grepmux.kit.candidates import Checked, check_files, placed, require_valid
 from grepmux_opengrok.candidates import fetch_window
 from grepmux_opengrok.catalog import Catalog, Scope
 from grepmux_opengrok.client import Client, Line
 from grepmux_opengrok.plan import FEW_FILES, Step, plan
-from grepmux_opengrok.spans import placed, spans_of
 
 # Old servers load every matching document for each request, so a few large windows cost them less than many small.
 _WINDOW = 1000
 _LINED_FILES = 12
 _DELETED = "deleted since indexing"
+_STALE = "The files that the index names cannot be read: it is stale, or /raw is closed."
 
 
 class _Candidate(NamedTuple):
-    key: str
+    path: str
+    """The server's key for the file."""
     lines: Sequence[Line]
     """Those of the server's lines that match: the fallback if the file cannot be read."""
     defines: bool
+
+    @property
+    def tags(self) -> Mapping[int, str | None]:
+        return {line.number: line.tag for line in self.lines if self.defines and line.number}
 
 
 @dataclass
@@ -69,23 +70,12 @@ class _Place:
         return [self.step, self.start, pending, self.seen]
 
 
-@dataclass
-class _Tally:
-    """What became of one page's files, by key."""
-
-    spans: dict[str, list[Span]] = field(default_factory=dict)
-    unread: dict[str, GrepmuxError] = field(default_factory=dict)
-    skipped: Counter[str] = field(default_factory=Counter)
-    fatal: BadInput | None = None
-
-
 class Searcher:
     def __init__(self, client: Client, catalog: Catalog, services: Services, max_scan_files: int) -> None:
         self._client, self._catalog, self._services, self._max_scan_files = client, catalog, services, max_scan_files
 
     async def page(self, request: SearchRequest, token: Token) -> Page:
-        # An invalid regex must fail even if no file comes up.
-        request.query.find("")
+        await require_valid(request.query)
         scope, problems = await self._scope(request)
         steps, place = await anyio.to_thread.run_sync(plan, request), _Place.of(token)
         # Several steps may share a page, but only one window of each, so that no page takes long.
@@ -96,17 +86,14 @@ class Searcher:
             batch, place = place.pending, _Place(step=len(steps))
         else:
             batch, place.pending = place.pending[:FEW_FILES], place.pending[FEW_FILES:]
-        tally = await self._verify(request.query, batch)
-        problems.append(_unread(batch, tally))
-        hits = [
-            Hit(*where, tuple(tally.spans[key]))
-            for key, _, _ in batch
-            if tally.spans.get(key) and (where := scope.split(key))
-        ]
+        checked = await self._check(request.query, batch)
+        all_gone = checked.skipped[_DELETED] == len(batch) > 1
+        problems.append(_STALE if all_gone else checked.trouble)
+        hits = [Hit(*where, tuple(spans)) for file, spans in checked.matching if (where := scope.split(file.path))]
         self._catalog.confirm(hit.repo for hit in hits)
         detail = " ".join(dict.fromkeys(filter(None, problems)))
         following = place.token() if place.pending or place.step < len(steps) else None
-        return Page(hits, following, State.PARTIAL if detail else State.OK, detail, skipped=dict(tally.skipped))
+        return Page(hits, following, State.PARTIAL if detail else State.OK, detail, skipped=dict(checked.skipped))
 
     async def _scope(self, request: SearchRequest) -> tuple[Scope, list[str]]:
         current = [repo.name for repo in request.repos if not repo.ref]
@@ -142,53 +129,26 @@ class Searcher:
             place.step, place.start = place.step + 1, 0
         return window.missing
 
-    async def _verify(self, query: Query, batch: Sequence[_Candidate]) -> _Tally:
-        tally = _Tally()
-        async with anyio.create_task_group() as group:
-            for candidate in batch:
-                group.start_soon(self._verify_one, query, candidate, tally, group.cancel_scope)
-        if tally.fatal:
-            raise tally.fatal
-        outages = [error for key, _, _ in batch if isinstance(error := tally.unread.get(key), Unavailable)]
+    async def _check(self, query: Query, batch: Sequence[_Candidate]) -> Checked[_Candidate]:
+        checked = await check_files(self._services, query, batch, lambda file: self._client.file(file.path))
+        failures, checked.unread = checked.unread, []
+        for file, error in failures:
+            # The server reads lines from its disk, so a file that has some is still there.
+            if isinstance(error, NotFound) and not file.lines:
+                checked.skipped[_DELETED] += 1
+                continue
+            checked.unread.append((file, error))
+            shown = {line.number: Span(line.number, line.number, line.text) for line in file.lines if line.number}
+            if spans := placed(query, list(shown.values()), ParsedFile(None), file.tags):
+                checked.matching.append((file, spans))
+        outages = [error for _, error in failures if isinstance(error, Unavailable)]
         for error in outages:
             # A server that asks for a pause, or serves nothing at all, is not asked for the next page.
-            if error.retry_after or (len(outages) == len(batch) and not any(tally.spans.values())):
+            if error.retry_after or (len(outages) == len(batch) and not checked.matching):
                 raise error
-        return tally
-
-    async def _verify_one(self, query: Query, candidate: _Candidate, tally: _Tally, page: anyio.CancelScope) -> None:
-        key, lines, defines = candidate
-        tagged = {line.number: line.tag for line in lines if defines and line.number}
-        try:
-            data = await self._client.file(key)
-        except GrepmuxError as error:
-            # The server reads lines from its disk, so a file that has some is still there.
-            if isinstance(error, NotFound) and not lines:
-                tally.skipped[_DELETED] += 1
-                return
-            shown = {line.number: Span(line.number, line.number, line.text) for line in lines if line.number}
-            tally.spans[key] = placed(query, list(shown.values()), ParsedFile(None), tagged)
-            tally.unread[key] = error
-            return
-        if is_binary(data):
-            tally.skipped["binary"] += 1
-            return
-        try:
-            tally.spans[key] = await spans_of(self._services, query, key, data, tagged)
-        except BadInput as error:
-            tally.fatal = error
-            page.cancel()
+        return checked
 
 
 def _candidate(query: Query, key: str, lines: Sequence[Line], step: Step) -> _Candidate:
     matching = [line for line in lines if line.number and query.find(line.text) is not None]
     return _Candidate(key, matching, step.defines)
-
-
-def _unread(batch: Sequence[_Candidate], tally: _Tally) -> str:
-    keys = [candidate.key for candidate in batch if candidate.key in tally.unread]
-    if not keys:
-        all_gone = tally.skipped[_DELETED] == len(batch) > 1
-        return "The files that the index names cannot be read: it is stale, or /raw is closed." if all_gone else ""
-    others = f" and {len(keys) - 1} more files" if len(keys) > 1 else ""
-    return f"Lines may be missing: {printable(keys[0])}{others} could not be read. {tally.unread[keys[0]]}"

@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from grepmux.api import Mode, Query
-from grepmux_opengrok.fragments import BREAK, GAP, of_literal, of_regex
+from grepmux.api import Query
+from grepmux.kit.fragments import BREAK, GAP, fragments_of, of_literal
+from grepmux_opengrok.alphabet import indexed
 
 _MAX_BYTES = 3000
 _MAX_CLAUSES = 6
@@ -23,11 +24,7 @@ _ALWAYS_INDEXED = re.compile(r"[\w@$%^&+=?.:-]")
 
 def full_query(query: Query, *, phrases: bool = True) -> str | None:
     """The query for the `full` field; None if no file can be ruled out."""
-    if query.mode is Mode.REGEX:
-        fragments = of_regex(query.text)
-    else:
-        edge = BREAK if query.mode is Mode.SYMBOL else ""
-        fragments = [edge + of_literal(query.text) + edge]
+    fragments = [re.sub(" +", " ", fragment) for fragment in fragments_of(query, indexed)]
     if not phrases:
         fragments = [re.sub(rf"[^\w{GAP}]", BREAK, fragment) for fragment in fragments]
     branches = [_clauses(fragment) for fragment in fragments]
@@ -43,7 +40,7 @@ def full_query(query: Query, *, phrases: bool = True) -> str | None:
 
 def containing(text: str) -> str | None:
     """One wildcard term for the longest word of `text`, wherever it stands in a token."""
-    words = re.findall(r"[^\W\d]\w*|\d+", of_literal(text))
+    words = re.findall(r"[^\W\d]\w*|\d+", of_literal(text, indexed))
     return f"*{max(words, key=len)}*" if words else None
 
 

@@ -1,17 +1,9 @@
 """Pieces of Zoekt's query language. A user's text enters a query only through here, so it stays text."""
 
-import re
 from collections.abc import Iterable
 
-from grepmux.api import PathFilter, endings_of, escape_regex
-
-_ANYTHING = "(?s:.*)"
-
-
-def literal(text: str) -> str:
-    """A Go regex for exactly `text`. A byte that is not UTF-8 reaches us as a stand-in, and matches any character."""
-    escaped = re.sub("[\0-\x1f\x7f]", lambda found: f"\\x{{{ord(found[0]):x}}}", escape_regex(text))
-    return re.sub("[\ud800-\udfff\ufffd]", ".", escaped)
+from grepmux.api import PathFilter
+from grepmux.kit.re2 import literal, path_patterns
 
 
 def quoted(field: str, value: str) -> str:
@@ -38,21 +30,5 @@ def case(sensitive: bool) -> str:
 
 
 def file_filter(paths: PathFilter, language: str | None = None) -> str:
-    """Keeps at least the files that the filters keep.
-
-    `lang:` is not used, because Zoekt tells languages apart in its own way, and would drop files that ripgrep keeps.
-    """
-    clauses = []
-    if paths.includes:
-        clauses.append(quoted("file", "|".join(f"(?:{_loosely(glob)})" for glob in paths.includes)))
-    if paths.prefixes:
-        clauses.append(one_of("file", paths.prefixes, whole=False))
-    if language:
-        clauses.append(quoted("file", rf"(?i:{'|'.join(map(literal, sorted(endings_of(language))))})\z"))
-    return all_of(*clauses)
-
-
-def _loosely(glob: str) -> str:
-    """The fixed pieces of a glob, in order."""
-    pieces = (piece.strip("/") for piece in re.split(r"(?s)\[.*\]|[*?]", glob))
-    return _ANYTHING.join(literal(piece) for piece in pieces if piece) or _ANYTHING
+    """Keeps at least the files that the filters keep."""
+    return all_of(*(quoted("file", pattern) for pattern in path_patterns(paths, language)))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from anyio import to_thread
+
 from grepmux.api import (
     Backend,
     Health,
@@ -18,6 +20,7 @@ from grepmux.api import (
     Tool,
     did_you_mean,
 )
+from grepmux.kit.re2 import text_pattern
 from grepmux_zoekt.client import Client
 from grepmux_zoekt.exact import ExactSearch
 from grepmux_zoekt.files import entries_in, files_in, read_file
@@ -33,6 +36,7 @@ from grepmux_zoekt.unindexed import Unindexed
 class ZoektBackend(Backend):
     modes = frozenset({Mode.LITERAL, Mode.REGEX, Mode.SYMBOL, Mode.KEYWORDS})
     remote = True
+    multiline = True
 
     def __init__(self, settings: ZoektSettings) -> None:
         self._settings = settings
@@ -45,15 +49,17 @@ class ZoektBackend(Backend):
 
     async def search(self, request: SearchRequest, token: Token) -> Page:
         batch_files = self._settings.batch_files
+        pattern = await to_thread.run_sync(text_pattern, request.query, abandon_on_cancel=True)
+        exact = ExactSearch(self._client, request, pattern, batch_files)
         if token is not None:
-            return await ExactSearch(self._client, request, batch_files).following(token)
+            return await exact.following(token)
         scope = await self._directory.scope(request.repos)
         # First, because the search itself may use up the time that is left.
         gaps = await self._unindexed.gaps(request, scope)
         if request.query.mode is Mode.KEYWORDS:
             page = await search_keywords(self._client, request, scope, batch_files)
         else:
-            page = await ExactSearch(self._client, request, batch_files).first(scope)
+            page = await exact.first(scope)
         loading = "" if self._directory.whole or request.repos else LOADING
         return with_trouble(replace(page, skipped=gaps.skipped), [loading, gaps.trouble])
 

@@ -16,7 +16,6 @@ from grepmux.api import (
     Hit,
     Mode,
     Page,
-    Query,
     ReplyTooLarge,
     Role,
     SearchRequest,
@@ -24,9 +23,9 @@ from grepmux.api import (
     category_of,
     printable,
 )
-from grepmux_zoekt.atoms import all_of, case, file_filter, literal, one_of, quoted
+from grepmux.kit.re2 import Pattern, literal
+from grepmux_zoekt.atoms import all_of, case, file_filter, one_of, quoted
 from grepmux_zoekt.client import Client
-from grepmux_zoekt.patterns import Pattern, go_pattern
 from grepmux_zoekt.replies import File
 from grepmux_zoekt.scope import Scope, Target
 from grepmux_zoekt.spans import hits_from, with_trouble
@@ -88,10 +87,9 @@ class _TooMany(Exception):
 class ExactSearch:
     """One page of one search."""
 
-    def __init__(self, client: Client, request: SearchRequest, batch_files: int) -> None:
+    def __init__(self, client: Client, request: SearchRequest, pattern: Pattern, batch_files: int) -> None:
         self._client, self._request, self._batch_files = client, request, batch_files
         query = request.query
-        pattern = _pattern(query)
         self._filter = all_of(case(pattern.case_sensitive), file_filter(request.paths, request.language))
         is_name = query.mode is Mode.SYMBOL or (query.mode is Mode.LITERAL and re.fullmatch(r"[\w$]+", query.text))
         self._symbol = quoted("sym", f"^{literal(query.text)}$") if is_name else ""
@@ -163,15 +161,17 @@ class ExactSearch:
 
     async def _fetch(self, scope: Scope, named: str, most: int) -> list[Hit]:
         within = all_of(self._filter, scope.query, named)
-        files = await self._files(all_of(within, self._match), most)
+        # Zoekt's chunks would lack what a look-around sees, and the rest of a match that is longer here than there.
+        files = await self._files(all_of(within, self._match), most, whole=self._request.query.multiline)
         defining = files if self._match == self._symbol else ()
         if files and self._tags_definitions(scope):
             defining = await self._files(all_of(within, self._symbol), most)
         return await to_thread.run_sync(hits_from, self._request, scope, files, defining, abandon_on_cancel=True)
 
-    async def _files(self, query: str, most: int) -> Sequence[File]:
+    async def _files(self, query: str, most: int, *, whole: bool = False) -> Sequence[File]:
+        options = {"Whole": True} if whole else {}
         try:
-            result = await self._client.search(query, work=most, MaxMatchDisplayCount=most)
+            result = await self._client.search(query, work=most, MaxMatchDisplayCount=most, **options)
         except ReplyTooLarge:
             raise _TooMany from None
         if result.match_count > most:
@@ -194,16 +194,6 @@ class ExactSearch:
     def _tags_definitions(self, scope: Scope) -> bool:
         """Whether a second query is worth it: Zoekt says what a match defines only for `sym:`."""
         return self._symbol not in ("", self._match) and any(target.has_symbols for target in scope.targets)
-
-
-def _pattern(query: Query) -> Pattern:
-    if query.mode is Mode.REGEX:
-        return go_pattern(query)
-    text = literal(query.text)
-    if query.mode is Mode.SYMBOL and re.fullmatch(r"\w+", query.text, re.ASCII):
-        text = rf"\b{text}\b"
-    # A text too short for the trigram index has many matches on a line; this makes one of them.
-    return Pattern(text + ".*" if len(query.text) < 3 else text, query.case_sensitive)
 
 
 def _rank(repo: str, path: str, defines: bool) -> tuple[bool, int, str, str]:

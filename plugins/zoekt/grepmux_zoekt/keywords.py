@@ -11,7 +11,8 @@ from collections import Counter
 from anyio import to_thread
 
 from grepmux.api import Category, Page, ReplyTooLarge, SearchRequest, category_of
-from grepmux_zoekt.atoms import all_of, any_of, file_filter, literal, one_of, quoted
+from grepmux.kit.re2 import literal
+from grepmux_zoekt.atoms import all_of, any_of, file_filter, one_of, quoted
 from grepmux_zoekt.client import Client
 from grepmux_zoekt.replies import Result
 from grepmux_zoekt.scope import Scope

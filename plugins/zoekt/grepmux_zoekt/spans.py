@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from grepmux.api import Hit, Mode, Page, Query, Role, SearchRequest, Span, State
+from grepmux.api import Hit, Mode, Page, Query, Role, SearchRequest, Span, State, decode
 from grepmux_zoekt.replies import File, Symbol
 from grepmux_zoekt.scope import Scope
 
@@ -40,6 +40,10 @@ def hits_from(request: SearchRequest, scope: Scope, files: Iterable[File], defin
     hits = []
     for file in files:
         if not request.keeps(file.path):
+            continue
+        if request.query.multiline:
+            across = () if file.unindexed is not None else tuple(request.query.spans(decode(file.content)))
+            hits += [Hit(target.name, file.path, across) for target in scope.holders(file) if across]
             continue
         lines = {number: text for number, text in file.lines().items() if request.query.find(text) is not None}
         for target in scope.holders(file):
