@@ -74,7 +74,7 @@ async def check_files(
             data = await read(candidate)
         except GrepmuxError as error:
             return error
-        return None if is_binary(data) else await _spans(services, query, candidate, data)
+        return None if is_binary(data, candidate.path) else await _spans(services, query, candidate, data)
 
     checked: Checked[CandidateT] = Checked()
     for candidate, outcome in zip(candidates, await gather(check, candidates), strict=True):

@@ -50,7 +50,7 @@ def text_pattern(query: Query) -> Pattern:
 def path_patterns(paths: PathFilter, language: str | None = None) -> list[str]:
     """Regexes that the path of every kept file matches.
 
-    An engine's own filter by language is no use: it tells them apart in its own way, and drops files that ripgrep keeps.
+    An engine tells languages apart in its own way, so its filter for them would drop files that ripgrep keeps.
     """
     patterns = []
     if paths.includes:
@@ -87,7 +87,9 @@ def _written(node: Node, multiline: bool) -> str:
             # Go's `\b` agrees with Unicode's wherever that one stands next to an ASCII word character.
             padded = (Unknown(""), *items, Unknown(""))
             return "".join(
-                r"\b" if item == Assertion(r"\b") and (_is_word(before) or _is_word(after)) else _written(item, multiline)
+                r"\b"
+                if item == Assertion(r"\b") and (_is_word(before) or _is_word(after))
+                else _written(item, multiline)
                 for before, item, after in zip(padded, items, padded[2:], strict=False)
             )
     return _ANYTHING if multiline else ".*"

@@ -1,0 +1,1 @@
+"""What the backends of code hosts share. A new host subclasses `backend.CodeHost` and speaks through `client`."""
