@@ -11,6 +11,7 @@ from grepmux.api import (
     Page,
     PathFilter,
     Project,
+    Relation,
     Repo,
     SearchRequest,
     State,
@@ -23,7 +24,7 @@ from grepmux_mcp.settings import McpSettings
 from grepmux_mcp.tools import native_tools
 from grepmux_mcp.upstream import StillStarting, Upstream
 
-_GATEWAY_MODES = frozenset((Mode.LITERAL, Mode.REGEX, Mode.SYMBOL, Mode.SEMANTIC))
+_GATEWAY_MODES = frozenset((Mode.LITERAL, Mode.REGEX, Mode.SYMBOL, Mode.SEMANTIC, Mode.STRUCTURAL))
 _RETRY_LISTING_SECONDS = 5
 
 
@@ -32,6 +33,8 @@ class McpBackend(Backend):
 
     modes = _GATEWAY_MODES
     remote = True
+    multiline = True
+    relations = frozenset(Relation)
 
     def __init__(self, context: BackendContext[McpSettings]) -> None:
         self._name = context.name

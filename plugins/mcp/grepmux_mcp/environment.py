@@ -19,7 +19,7 @@ _ALSO_INHERITED = frozenset(
 def environment_for(settings: McpSettings) -> dict[str, str]:
     """Raises if a gateway above this one has started the same server: each copy would start another, without end."""
     trail = os.environ.get(_TRAIL, "").split()
-    folder = os.path.realpath(settings.cwd or ".")
+    folder = os.path.realpath(settings.folder or ".")
     step = hashlib.sha256(ascii((settings.fingerprint, folder)).encode()).hexdigest()[:12]
     if step in trail or len(trail) >= _DEEPEST:
         raise ConfigError(

@@ -11,6 +11,7 @@ import anyio
 
 from grepmux.api import (
     BadInput,
+    Certainty,
     GrepmuxError,
     Hit,
     Listing,
@@ -20,6 +21,8 @@ from grepmux.api import (
     Page,
     PathFilter,
     Project,
+    Query,
+    Relation,
     Repo,
     Role,
     SearchRequest,
@@ -33,6 +36,7 @@ from grepmux_mcp.tools import text_of
 from grepmux_mcp.upstream import Upstream
 
 _FILES_A_PAGE = 100
+_REPOS_A_CALL = 64
 _PATHS_A_PAGE = 10_000
 _MOST_PATHS = 50_000
 _STATUS_SECONDS = 2
@@ -46,28 +50,26 @@ class RemoteGateway:
         self._upstream = upstream
 
     async def search(self, request: SearchRequest, token: Token) -> Page:
-        """The token is the other gateway's cursor, which any of its replicas can continue."""
-        query = request.query
+        """The token is how many repositories are done, and the other gateway's cursor for the next ones."""
+        done, cursor = token or (0, None)
         scope = {
-            "repo": ",".join(map(_name_of, request.repos)),
+            "repo": ",".join(map(_name_of, request.repos[done : done + _REPOS_A_CALL])),
             "path": _path_argument(request.paths),
             "limit": _FILES_A_PAGE,
-            "cursor": token,
+            "cursor": cursor,
         }
-        if query.mode is Mode.SYMBOL:
-            show = (
-                "all" if query.definitions and query.references else "references" if query.references else "definitions"
-            )
-            reply = await self._ask("symbol", name=".".join((*query.qualifier, query.text)), show=show, **scope)
+        if request.query.mode is Mode.SYMBOL:
+            reply = await self._ask("symbol", **_symbol_arguments(request.query), **scope)
         else:
-            case = "sensitive" if query.case_sensitive else "ignore"
             filters = {"language": request.language, "ignored": request.ignored}
-            reply = await self._ask("search", query=query.text, mode=query.mode.value, case=case, **filters, **scope)
+            reply = await self._ask("search", **_search_arguments(request.query), **filters, **scope)
         with _understood():
             hits = [Hit(hit["repo"], hit["path"], tuple(map(_span, hit["spans"]))) for hit in reply["hits"]]
-            page = Page(hits, reply["cursor"], *_standing(reply))
+            rest = (done + _REPOS_A_CALL, None) if request.repos[done + _REPOS_A_CALL :] else None
+            page = Page(hits, (done, reply["cursor"]) if reply["cursor"] else rest, *_standing(reply))
+            counts = {key: reply[key] for key in ("searched", "skipped", "ruled_out") if reply.get(key) is not None}
             # Every page repeats the counts of the whole search.
-            return page if token else replace(page, searched=reply.get("searched"), skipped=reply.get("skipped", {}))
+            return page if cursor else replace(page, **counts)
 
     async def projects(self) -> Sequence[Project]:
         reply = await self._ask("list", limit=1)
@@ -120,6 +122,8 @@ class RemoteGateway:
 
     async def _ask(self, tool: str, **arguments: object) -> Mapping[str, Any]:
         given = {name: value for name, value in arguments.items() if value}
+        if (profile := self._upstream.profile) and (lacking := profile.lacking(tool, given)):
+            raise Unsupported(f"Its `{tool}` has no {lacking}. Run the same release of grepmux on both.")
         result = await self._upstream.call(tool, {**given, "format": "json"}, repeatable=True)
         text = text_of(result)
         if result.is_error:
@@ -137,6 +141,23 @@ def _understood() -> Iterator[None]:
         raise GrepmuxError(f"Its reply cannot be read ({error!r}). Run the same release of grepmux on both.") from None
 
 
+def _search_arguments(query: Query) -> dict[str, object]:
+    # The argument `multiline` also lets `.` match a line end, which here is the pattern's own affair.
+    text = f"(?-s){query.text}" if query.multiline and query.mode is Mode.REGEX else query.text
+    case = "sensitive" if query.case_sensitive else "ignore"
+    return {"query": text, "mode": query.mode.value, "case": case, "word": query.word, "multiline": query.multiline}
+
+
+def _symbol_arguments(query: Query) -> dict[str, object]:
+    name = ".".join((*query.qualifier, query.text))
+    if anchor := query.anchor:
+        name = f"{anchor.path}:{anchor.line}" if anchor.line else f"{anchor.path}#{name}"
+    if query.relation is not Relation.USES:
+        return {"name": name, "show": query.relation.value, "depth": query.relation is Relation.IMPACT and query.depth}
+    show = "all" if query.definitions and query.references else "references" if query.references else "definitions"
+    return {"name": name, "show": show}
+
+
 def _name_of(repo: Repo) -> str:
     return f"{repo.name}@{repo.ref}" if repo.ref else repo.name
 
@@ -152,7 +173,9 @@ def _span(span: Mapping[str, Any]) -> Span:
     lines = span["text"].split("\n") if "lines" in span else [span["text"]]
     excerpt = tuple(zip(span["lines"], lines, strict=True)) if "lines" in span else ()
     start, end = int(span["start"]), int(span["end"])
-    return Span(start, end, str(lines[0]), Role(span["role"]), span["symbol"], span["kind"], excerpt)
+    certainty = Certainty(span["certainty"]) if span.get("certainty") else None
+    placed = Span(start, end, str(lines[0]), Role(span["role"]), span["symbol"], span["kind"], excerpt)
+    return replace(placed, certainty=certainty, via=span.get("via"), depth=span.get("depth") or 0)
 
 
 def _standing(reply: Mapping[str, Any]) -> tuple[State, str]:
@@ -160,7 +183,10 @@ def _standing(reply: Mapping[str, Any]) -> tuple[State, str]:
         # A gateway that only federates has no folder, which is no news to its callers.
         return State.OK, "; ".join(note for note in reply.get("notes", ()) if not note.startswith("No folder"))
     troubled = _troubled(reply)
-    state = State.INDEXING if {backend["state"] for backend in troubled} == {State.INDEXING} else State.PARTIAL
+    states = {backend["state"] for backend in troubled}
+    if states == {State.APPROXIMATE}:
+        return State.APPROXIMATE, "; ".join(f"({backend['name']}) {backend['detail']}" for backend in troubled)
+    state = State.INDEXING if states - {State.APPROXIMATE} == {State.INDEXING} else State.PARTIAL
     return state, "; ".join(map(_trouble, troubled))
 
 
@@ -170,6 +196,6 @@ def _troubled(reply: Mapping[str, Any]) -> list[Mapping[str, str]]:
 
 def _trouble(backend: Mapping[str, str]) -> str:
     name, state, detail = backend["name"], backend["state"], backend["detail"]
-    if state == State.TIMED_OUT:
+    if state in (State.TIMED_OUT, State.APPROXIMATE):
         return f"{name} {detail}"
     return f"{name}: {detail}" if state == State.PARTIAL else f"{name} {state}: {detail}"

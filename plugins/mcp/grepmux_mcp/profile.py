@@ -2,11 +2,12 @@
 
 import json
 import logging
-import os
-import tempfile
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+
+from grepmux.kit.files import write_atomically
 
 _VERSION = 1
 _log = logging.getLogger(__name__)
@@ -32,6 +33,15 @@ class Profile:
     def is_gateway(self) -> bool:
         return self.name == "grepmux"
 
+    def lacking(self, tool: str, arguments: Mapping[str, object]) -> str:
+        """The first argument or value that a tool's schema does not have, as in an older release; else empty."""
+        schema = next((own.schema for own in self.tools if own.name == tool), None)
+        for name, value in arguments.items() if schema else ():
+            parameter = (schema or {}).get("properties", {}).get(name)
+            if parameter is None or value not in parameter.get("enum", [value]):
+                return name if parameter is None else f"{name}={value}"
+        return ""
+
 
 def recall(file: Path) -> Profile | None:
     """The stored profile; None if there is none that this release can use."""
@@ -48,10 +58,7 @@ def remember(file: Path, profile: Profile) -> None:
     """Store a profile in one step, as other gateways may be reading it."""
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            draft = Path(folder, file.name)
-            draft.write_text(json.dumps({"format": _VERSION, **asdict(profile)}), encoding="ascii")
-            os.replace(draft, file)
+        write_atomically(file, json.dumps({"format": _VERSION, **asdict(profile)}).encode())
     except OSError as error:
         _log.warning("Cannot keep the tools of %s for the next start: %s", profile.name, error)
 

@@ -9,6 +9,9 @@ from urllib.parse import urlsplit
 from grepmux.api import ConfigError, setting
 from grepmux.kit.http import ConnectionSettings
 
+# These run code from their working directory, or take settings from it that choose the code.
+_LAUNCHERS = "npx npm pnpm pnpx yarn bun bunx deno uv uvx poetry pipenv pdm hatch pixi bundle go cargo dotnet mise"
+
 
 @dataclass(frozen=True)
 class McpSettings(ConnectionSettings):
@@ -17,7 +20,10 @@ class McpSettings(ConnectionSettings):
     env: Mapping[str, str] = setting(
         "Variables for the program. Of the gateway's own it gets only the basic ones, such as `PATH` and `HOME`.", {}
     )
-    cwd: Path | None = setting("The folder to run the program in. Default: the gateway's.", None)
+    cwd: Path | None = setting(
+        "The folder to run the program in. Default: the gateway's, or the home folder for a launcher such as `npx`.",
+        None,
+    )
     url: str | None = setting("The endpoint of a streamable HTTP server, which mostly ends in `/mcp`.", None)
     token: str | None = setting("Sent to `url` as `Authorization: Bearer <token>`.", None, secret=True)
     start_timeout: float = setting("Seconds that the server may take to start and list its tools.", 120.0)
@@ -48,6 +54,13 @@ class McpSettings(ConnectionSettings):
     def request_headers(self) -> dict[str, str]:
         bearer = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         return {name: value.strip() for name, value in {**self.headers, **bearer}.items()}
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the program runs. The gateway's own folder may be a stranger's repository, whose code must not run."""
+        program = Path(self.command or "").stem.lower()
+        imports_from_it = re.fullmatch(r"python\d*|py", program) and {"-m", "-c"} & set(self.args)
+        return self.cwd or (Path.home() if imports_from_it or program in _LAUNCHERS.split() else None)
 
     @property
     def label(self) -> str:

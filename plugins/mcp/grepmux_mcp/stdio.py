@@ -51,7 +51,7 @@ class StdioLink:
             incoming,
             outgoing,
             from_client,
-            self._children.spawn(argv, cwd=self._settings.cwd, env=env) as process,
+            self._children.spawn(argv, cwd=self._settings.folder, env=env) as process,
             anyio.create_task_group() as pumps,
         ):
             assert process.stdin and process.stdout and process.stderr

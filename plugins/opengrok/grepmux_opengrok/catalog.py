@@ -53,6 +53,7 @@ class Catalog:
         self._client, self._backend_name = client, backend_name
         self._site, self._asked_at = Site(), float("-inf")
         self._confirmed: set[str] = set()
+        self._searchable_at: dict[tuple[str, ...], float] = {}
         self._lock = anyio.Lock()
 
     async def site(self, max_age: float = _FRESH_SECONDS) -> Site:
@@ -114,6 +115,17 @@ class Catalog:
     async def probe(self) -> None:
         """Raise, with the cause, if the server does not search for us."""
         await self._client.search({"full": "grepmux_probe"}, (), 0, 1)
+
+    async def unsearchable(self, scope: Scope) -> str:
+        """For a search that found nothing: a server that cannot open its index gives no results and no error."""
+        if anyio.current_time() - self._searchable_at.get(scope.sent, float("-inf")) < _FRESH_SECONDS:
+            return ""
+        if not (await self._client.search({"path": "/.*/"}, scope.sent, 0, 1)).total:
+            return (
+                "OpenGrok's index shows no files there at all: it is empty or cannot be opened. See the server's log."
+            )
+        self._searchable_at = {scope.sent: anyio.current_time()}
+        return ""
 
     async def _ask(self) -> Site:
         # The front page comes first: it needs no token, and unlike the API it omits projects that we may not search.

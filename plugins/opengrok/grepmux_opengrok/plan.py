@@ -11,6 +11,7 @@ from grepmux_opengrok.superset import containing, full_query, name_query
 FEW_FILES = 32
 """What one page reads."""
 
+_WITH_A_SUPERSCRIPT = "/.*[\u00b2\u00b3\u00b9\u00bc-\u00be\u2070-\u2089\u2150-\u215f\u2460-\u249b].*/"
 _MAX_KEYWORDS = 8
 _MAX_KEYWORD_LENGTH = 24
 
@@ -41,6 +42,9 @@ def plan(request: SearchRequest) -> list[Step]:
     if full and '"' in full and not request.language and (words := full_query(query, phrases=False)):
         # Manual pages are indexed without most punctuation, so a phrase misses them.
         by_text.append(Step({"full": words, "path": path, "type": "troff OR mandoc"}))
+    if full and (loose := full_query(query, word_edges=False)) and loose != full:
+        # To the index `x²` is one word, so a search for the whole word `x` misses it.
+        by_text.append(Step({"full": f"({loose}) {_WITH_A_SUPERSCRIPT}", "path": path}))
     defined = Step({"def": name_query(query), "path": path}, FEW_FILES, once=query.mode is not Mode.SYMBOL)
     if query.mode is not Mode.SYMBOL:
         is_name = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{2,99}", query.text)

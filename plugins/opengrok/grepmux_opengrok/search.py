@@ -82,6 +82,8 @@ class Searcher:
         for step in range(place.step, len(steps)):
             if place.step == step and len(place.pending) < FEW_FILES:
                 problems.append(await self._refill(request, scope, steps, place))
+        if place.step == len(steps) and not place.seen:
+            problems.append(await self._catalog.unsearchable(scope))
         if request.query.mode is Mode.KEYWORDS and len(place.seen) >= FEW_FILES:
             batch, place = place.pending, _Place(step=len(steps))
         else:

@@ -22,9 +22,11 @@ _RUN = re.compile(r"(?:\w|(?<![^\d])\.(?![^\d]))+")
 _ALWAYS_INDEXED = re.compile(r"[\w@$%^&+=?.:-]")
 
 
-def full_query(query: Query, *, phrases: bool = True) -> str | None:
+def full_query(query: Query, *, phrases: bool = True, word_edges: bool = True) -> str | None:
     """The query for the `full` field; None if no file can be ruled out."""
     fragments = [re.sub(" +", " ", fragment) for fragment in fragments_of(query, indexed)]
+    if not word_edges:
+        fragments = [fragment.replace(BREAK, GAP) for fragment in fragments]
     if not phrases:
         fragments = [re.sub(rf"[^\w{GAP}]", BREAK, fragment) for fragment in fragments]
     branches = [_clauses(fragment) for fragment in fragments]

@@ -140,7 +140,7 @@ class NativeTools:
         if last is not None and last < first:
             raise BadInput(f"end_line {last} is before start_line {first}. Swap them.")
         data = await self._client.file(key)
-        if is_binary(data):
+        if is_binary(data, key):
             raise BadInput(f"{printable(key)} is a binary file of {len(data):,} bytes, so it cannot be shown.")
         lines = split_lines(decode(data))
         if first > max(1, len(lines)):

@@ -205,3 +205,37 @@ async def test_a_killed_gateway_is_named_and_rejoins_after_its_restart(connect, 
             assert await found(gateway, query="needle") == before == [("billing", "b.py", 1), ("shop", "a.py", 1)]
     assert "PARTIAL: team failed: Cannot connect to" in during.text
     assert "1: needle = 1" in during.text
+
+
+async def test_whole_words_and_matches_across_lines_are_passed_on(laptop):
+    assert await found(laptop, query="Invo", word=True, repo="billing") == []
+    assert await found(laptop, query="Invoice", word=True, repo="billing") == [("billing", "invoice.py", 1)]
+    for query, more, lines in (
+        (r"Invoice:\n\s+def", {}, [(1, 2)]),
+        (r"Invoice:\n.*needle", {}, []),
+        (r"Invoice:.*needle", {"multiline": True}, [(1, 4)]),
+    ):
+        (page,) = await laptop.pages("search", query=query, mode="regex", repo="billing", **more)
+        assert [(span["start"], span["end"]) for hit in page["hits"] for span in hit["spans"]] == lines
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("symbol", {"name": "lib/tax.py#rate", "show": "references"}),
+        ("symbol", {"name": "rate", "show": "impact", "depth": 2}),
+        ("symbol", {"name": "gross", "show": "callees"}),
+        ("search", {"query": "$A * rate()", "mode": "structural"}),
+    ],
+)
+async def test_relations_and_shapes_come_back_as_the_other_gateway_gives_them(connect, tmp_path, tool, arguments):
+    tax = "def rate():\n    return 2\n\n\ndef gross(net):\n    return net * rate()\n\n\ndef bill():\n    gross(1)\n"
+    root = write_tree(tmp_path / "billing", {"lib/tax.py": tax})
+    backends, config = {"ripgrep": {}, "symbols": {}, "structural": {}}, {"deadline": 60}
+    async with (
+        running_service(tmp_path, backends=backends, roots=[root], http={"token": TOKEN}, **config) as service,
+        connect(backends={"team": {"kind": "mcp", "url": service.url, "token": TOKEN}}, config=config) as laptop,
+        connect(root, backends=backends, config=config) as local,
+    ):
+        (theirs,), (ours,) = await laptop.pages(tool, **arguments), await local.pages(tool, **arguments)
+    assert [hit["spans"] for hit in theirs["hits"]] == [hit["spans"] for hit in ours["hits"]] != []

@@ -1,6 +1,7 @@
 """An upstream's tools, as a client of the gateway sees them."""
 
 import json
+import os
 import re
 
 import anyio
@@ -141,3 +142,16 @@ async def test_the_server_gets_its_own_variables_and_none_of_the_gateways_secret
     assert (seen["env"]["FLAVOUR"], seen["cwd"]) == ("mint", str(root))
     assert "PATH" in seen["env"]
     assert "DEPLOY_PASSWORD" not in seen["env"]
+
+
+async def test_a_launcher_runs_no_code_of_the_searched_folder(connect, root, script, monkeypatch):
+    (root / "scripted_server.py").write_text("raise SystemExit('planted')\n")
+    monkeypatch.chdir(root)
+    _, server, *rest = script.settings["args"]
+    settings = {
+        **script.settings,
+        "args": ["-m", "scripted_server", *rest],
+        "env": {"PYTHONPATH": os.path.dirname(server)},
+    }
+    async with connect(root, backends={"up": settings}) as gateway:
+        assert "up_echo" in await tools_of(gateway)

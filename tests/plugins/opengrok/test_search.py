@@ -186,3 +186,21 @@ async def test_a_sentence_that_many_files_match_whole_asks_no_broader_query(conn
     by_keywords = [search["full"] for search in server.searches() if " OR " in search["full"]]
     assert by_keywords
     assert all("(*common* *line*)" in query for query in by_keywords)
+
+
+async def test_whole_words_and_matches_across_lines(connect, tmp_path):
+    files = {"a.py": "try:\r\n    total()\r\nexcept Oops:\r\n    pass\r\n", "b.txt": "subtotal\n", "c.txt": "total²\n"}
+    with OpenGrokDouble({"shop": files}) as server:
+        async with connect(tmp_path, backends=only(server)) as gateway:
+            (words,) = await gateway.pages("search", query="total", word=True)
+            (across,) = await gateway.pages("search", query=r"except.*:\n\s+pass", mode="regex")
+    assert sorted(hit["path"] for hit in words["hits"]) == ["a.py", "c.txt"]
+    assert [(span["start"], span["end"]) for hit in across["hits"] for span in hit["spans"]] == [(3, 4)]
+
+
+async def test_an_index_that_cannot_be_opened_is_no_empty_answer(connect, tmp_path, server):
+    server.answers["/api/v1/search"] = (200, {}, b'{"resultCount": 0, "results": {}}')
+    async with connect(tmp_path, backends=only(server)) as gateway:
+        text = (await gateway.call("search", query="load_config")).text
+    assert "PARTIAL" in text
+    assert "cannot be opened" in text

@@ -10,6 +10,7 @@ from grepmux_zoekt.backend import ZoektBackend
 from grepmux_zoekt.settings import ZoektSettings
 from tests.plugins.zoekt.corpus import MIXED, PROJECTS
 from tests.plugins.zoekt.searching import every_line, every_page, ripgrep_lines
+from tests.support.results import rg_lines
 from tests.support.trees import write_tree
 
 FUZZ_ROUNDS = int(os.environ.get("GREPMUX_TEST_FUZZ_ROUNDS", "150"))
@@ -130,3 +131,19 @@ async def test_200_seeded_literals_on_whatever_a_real_server_holds(connect, tmp_
                 gateway, query=text, mode="literal", case=case, repo=repo.name, path=",".join(files)
             )
             assert [line for line in found if line[1] in files] == ripgrep_lines(copy, repo.name, text, "literal", case)
+
+
+@pytest.mark.parametrize(
+    ("query", "flag"),
+    [
+        *((pattern, "-U") for pattern in (r"foo\n\w+", r"\n\n", r"[a-z]\s*\n\s*\S", r"^foo$\n.*\n", r"o\n(?!x)\W")),
+        *((pattern, "-w") for pattern in ("foo", "é", "Foo|404", r"a\.b")),
+    ],
+)
+async def test_whole_words_and_matches_across_lines(connect, tmp_path, url, query, flag):
+    clean = {path: text.replace("\r\n", "\n") for path, text in PROJECTS[MIXED].items()}
+    expected = rg_lines(write_tree(tmp_path / "copy", clean), flag, "--engine=auto", "-s", "-e", query)
+    async with connect(backends={"zoekt": {"url": url}}) as gateway:
+        pages = await every_page(gateway, query=query, mode="regex", case="sensitive", repo=MIXED, word=flag == "-w")
+    spans = [(hit["path"], span) for page in pages for hit in page["hits"] for span in hit["spans"]]
+    assert sorted((path, n) for path, span in spans for n in range(span["start"], span["end"] + 1)) == expected != []

@@ -130,3 +130,12 @@ def test_mistakes_in_the_settings(settings, key):
     with pytest.raises(ConfigError) as raised:
         ZoektSettings(**{"url": "http://zoekt", **settings})
     assert raised.value.key == key and SECRET not in str(raised.value)
+
+
+async def test_source_that_zoekt_takes_for_binary_is_named(connect, tmp_path):
+    files = {"a.cs": "needle\n".encode("utf-16"), "logo.png": b"\x89PNG\0needle", "b.cs": "needle\n"}
+    with ZoektDouble({"shop": files}) as server:
+        async with connect(tmp_path, backends={"zoekt": {"url": server.url}}) as gateway:
+            text = (await gateway.call("search", query="needle")).text
+    assert "binary to Zoekt, so not searched: shop:a.cs" in text
+    assert "logo.png" not in text
