@@ -42,10 +42,10 @@ class ConnectionSettings:
 
         Credentials in the environment belong to the server that the environment names, so another `url` gets none.
         """
-        declared = {field.name: field.metadata for field in fields(cls)}
-        their_url = env.get(declared.get("url", {}).get("env") or "", "")
+        declared: dict[str, str | None] = {field.name: field.metadata.get("env") for field in fields(cls)}
+        their_url = env.get(declared.get("url") or "", "")
         elsewhere = their_url.strip() and host_of(their_url) != host_of(values.get("url") or their_url)
-        return None if elsewhere and key in ("token", "username", "password") else declared[key].get("env")
+        return None if elsewhere and key in ("token", "username", "password") else declared[key]
 
 
 def host_of(address: str) -> str:

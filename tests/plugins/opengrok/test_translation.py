@@ -56,7 +56,7 @@ def either_index(request, monkeypatch):
         (Mode.REGEX, r"get(User|Group)Name", "(*getusername*) OR (*getgroupname*)"),
         (Mode.REGEX, r"\b[Tt]imeouts?\b", "(timeouts) OR (timeout)"),
         (Mode.REGEX, r"needle|\d+", None),
-        (Mode.REGEX, r"(?x) a b", None),
+        (Mode.REGEX, r"(?x) a b", "*ab*"),
     ],
 )
 def test_queries(mode, text, expected):
