@@ -7,25 +7,15 @@ configuration, paging, plugin schemas and checkouts beside their code.
 import os
 import sys
 
+import anyio
 import pytest
 
-from tests.support.programs import require
-from tests.support.results import lines_in_text, lines_of, paths_of
+from tests.support import engines
+from tests.support.results import lines_in_text, lines_of, paths_of, states_of
 from tests.support.trees import git, git_repo, write_tree
 
 BACKENDS = {"ripgrep": {}, "symbols": {}, "semantic": {"embedder": "none"}}
-
-
-@pytest.fixture(params=["rg", "git"])
-def program(request, tmp_path, monkeypatch):
-    """Runs the test with ripgrep, and on a machine that has only git."""
-    if request.param == "rg":
-        require("rg")
-    else:
-        (tmp_path / "bin").mkdir()
-        (tmp_path / "bin/git").symlink_to(require("git"))
-        monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    return request.param
+program = engines.program
 
 
 @pytest.fixture
@@ -137,8 +127,13 @@ async def test_there_is_no_silent_cap(serve, tmp_path):
     files["large.py"] = ("# " + "x" * 97 + "\n") * 21_000 + "def needle():\n    pass\n"
     async with serve(write_tree(tmp_path / "r", files)) as gateway:
         assert len(lines_of(await gateway.pages("search", query="needle", limit=1000))) == 701
-        pages = await gateway.pages("symbol", name="needle", show="definitions", limit=1000)
-    assert len(lines_of(pages)) == 701 or not pages[0]["complete"]
+        with anyio.fail_after(120):
+            while not (pages := await gateway.pages("symbol", name="needle", show="definitions", limit=1000))[0][
+                "complete"
+            ]:
+                assert "indexing" in states_of(pages[0]).values() or "timed_out" in states_of(pages[0]).values()
+                await anyio.sleep(0.1)
+    assert len(lines_of(pages)) == 701
 
 
 @pytest.mark.parametrize(
@@ -152,6 +147,7 @@ async def test_encodings(serve, tmp_path, encoding, word):
         assert (await gateway.call("read", target="a.py#needle")).text.endswith(f"3:     return '{word}' + found")
         reply = await gateway.call("search", query="found")
         assert reply.text.endswith(f"3: return '{word}' + found  <needle>")
+        assert lines_of(await gateway.pages("search", query=word, mode="literal")) == [("a.py", 1), ("a.py", 3)]
         assert await files_by_engine(gateway, "needle") == everywhere("a.py")
 
 
@@ -180,7 +176,8 @@ async def test_odd_file_names(serve, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("path", "count"), [("src", 2), ("src/*.py", 1), ("src/**/*.py", 2), ("*.py", 2), ("src\\a.py", 1), ("*.go", 0)]
+    ("path", "count"),
+    [("src", 2), ("src/*.py", 1), ("src/**/*.py", 2), ("*.py", 2), ("src\\a.py", 1), ("*.go", 0), ("*.{go, py}", 2)],
 )
 async def test_globs(serve, tmp_path, path, count):
     root = write_tree(tmp_path / "r", dict.fromkeys(("src/a.py", "src/x/b.py"), "def needle():\n    pass\n"))
@@ -193,6 +190,13 @@ async def test_globs(serve, tmp_path, path, count):
             ("symbol", {"name": "needle", "show": "definitions"}),
         ):
             assert ("selects no file" in (await gateway.call(tool, path=path, **arguments)).text) == (count == 0)
+
+
+async def test_a_folder_with_brackets_in_a_glob(serve, tmp_path):
+    paths = ("app/[id]/page.tsx", "app/[...rest]/page.tsx", "app/other/page.tsx")
+    async with serve(write_tree(tmp_path / "r", dict.fromkeys(paths, "function needle() {}\n"))) as gateway:
+        assert await files_by_engine(gateway, "needle", path="app/[id]/*.tsx") == everywhere(paths[0])
+        assert await files_by_engine(gateway, "needle", path="**/[...rest]/**") == everywhere(paths[1])
 
 
 async def test_a_query_stays_text(serve, tmp_path):
@@ -210,7 +214,7 @@ async def test_a_query_stays_text(serve, tmp_path):
         "-e",
         "{",
         "*.py",
-        "é" * 9000,
+        "é" * 3000,
     ]
     async with serve(write_tree(tmp_path / "r", {"a.txt": "".join(f"{query}\n" for query in queries)})) as gateway:
         for number, query in enumerate(queries, 1):

@@ -6,6 +6,7 @@ covers all below it.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
 from typing import Self
@@ -46,15 +47,21 @@ class _Glob:
         if not self._wild and not self.anywhere:
             return self.bare_name and path.rpartition("/")[2] == self._plain
         parts = path.split("/")
-        depths = {0}
-        for position, segment in enumerate(self._segments, 1):
-            if segment is None:
-                depths = set(range(min(depths) + (position == len(self._segments)), len(parts) + 1))
-            else:
-                depths = {depth + 1 for depth in depths if depth < len(parts) and segment.match(parts[depth])}
-            if not depths:
-                return False
-        return not self._folder_only or min(depths) < len(parts)
+        depths = depths_matched(self._segments, parts)
+        return bool(depths) and (not self._folder_only or min(depths) < len(parts))
+
+
+def depths_matched(segments: Sequence[re.Pattern[str] | None], parts: Sequence[str]) -> set[int]:
+    """The numbers of a path's leading parts that a glob's segments match. None stands for `**`."""
+    depths = {0}
+    for position, segment in enumerate(segments, 1):
+        if segment is None:
+            depths = set(range(min(depths) + (position == len(segments)), len(parts) + 1))
+        else:
+            depths = {depth + 1 for depth in depths if depth < len(parts) and segment.match(parts[depth])}
+        if not depths:
+            break
+    return depths
 
 
 @dataclass(frozen=True)

@@ -68,11 +68,15 @@ class Place:
                     pending.append((f"{prefix}{entry.name}/", (*above, real)))
         return sorted(refused)
 
-    def outside(self, visited: Sequence[str], served: Collection[str]) -> list[str]:
-        """Those of rg's paths whose real files are not `served`, or their folders where those hold none that is."""
+    def outside(self, visited: Sequence[str], served: Collection[str]) -> tuple[list[str], bool]:
+        """Those of rg's paths whose real files are not `served`, or their folders where those hold none that is.
+
+        It also says whether any is served. Runs in a worker thread.
+        """
         is_served = {path: os.path.realpath(self.folder / path) in served for path in visited}
         mixed = {place for path in visited if is_served[path] for place in _places(path)}
-        return sorted({next(p for p in _places(path) if p not in mixed) for path in visited if not is_served[path]})
+        ignored = (path for path in visited if not is_served[path])
+        return sorted({next(place for place in _places(path) if place not in mixed) for path in ignored}), bool(mixed)
 
     def _is_allowed(self, real: Path) -> bool:
         tops = (repo.root for repo in self.repos)

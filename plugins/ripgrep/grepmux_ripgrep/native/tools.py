@@ -151,8 +151,8 @@ class NativeTools:
         scope = rg_flags({name: value for name, value in arguments.items() if name in SCOPE})
         done = await self._ripgrep(place, ["--files", *scope, *guards], _MAX_LISTED)
         visited = [path.removeprefix("./") for path in os.fsdecode(done.stdout).split("\0")[:-1]]
-        ignored = await to_thread.run_sync(place.outside, visited, served)
-        if done.truncated or len(ignored) > _MAX_EXCLUSIONS or (place.file and ignored):
+        ignored, has_served = await to_thread.run_sync(place.outside, visited, served)
+        if done.truncated or len(ignored) > _MAX_EXCLUSIONS or (ignored and not has_served):
             raise BadInput(f"{_IGNORED_ARE_OFF} Give a path and globs that leave them out.")
         return ignored
 

@@ -12,7 +12,7 @@ from grepmux.repos.scan.engine import Found, trouble_in
 from grepmux.repos.scan.fileset import FileSets, Snapshot
 from grepmux.repos.scan.patterns import ascii_clue
 from grepmux.repos.scan.plan import Plan, Scope, are_many
-from grepmux.repos.scan.reading import NOT_SEARCHED, Reading
+from grepmux.repos.scan.reading import Reading
 from grepmux.repos.scan.walk import by_folder
 
 _SMALL_TREE = 300
@@ -95,9 +95,11 @@ class Counting:
         found.drop(unusual)
         # A source file's name is taken at its word where many files match; `lines` looks at those that are shown.
         unseen = [file for file in found.counts if file not in suspects]
-        unseen = unseen if len(unseen) <= _SMALL_TREE else [file for file in unseen if language_of(file) is None]
-        late = await self._contents.unusual(unseen, whole=False)
-        unusual |= {file: kind for file, kind in late.items() if kind in NOT_SEARCHED or kind in self._engine.misreads}
+        if len(unseen) > _SMALL_TREE and (
+            not self._reading.reads_whole or all(plan.snapshot is None for plan in plans)
+        ):
+            unseen = [file for file in unseen if language_of(file) is None]
+        unusual |= await self._reading.unusual(unseen)
         found.drop(unusual)
         found.add(await self._reading.in_copies(unusual, lambda copies: self._engine.count(self._query, (), copies)))
         found.drop([plan.prefix + path for plan in plans if plan.listing for path in plan.listing.overwalked])

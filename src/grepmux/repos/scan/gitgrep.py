@@ -106,14 +106,14 @@ class GitGrep:
                 outputs.append((prefix, done.stdout))
             elif "-e option" in said:
                 raise invalid(said.rpartition("': ")[2])
-            elif done.returncode not in (0, 1) and "pcre2_match" not in said:
+            elif done.returncode not in (0, 1) and "match failed" not in said:
                 raise Unavailable(f"git grep -P failed: {said[:300] or 'no message'}. {INSTALL_RIPGREP}")
             elif len(batch) > 1:
                 # git gives up on all files when one is too much for PCRE2, and does not say which.
                 pending += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
             elif os.path.lexists(batch[0]):
                 cause = said.splitlines()[0].rpartition(": ")[2]
-                found.troubles[batch[0]] = f"PCRE2: {cause}" if "pcre2_match" in said else cause
+                found.troubles[batch[0]] = f"PCRE2: {cause}" if "match failed" in said else cause
         return outputs
 
 

@@ -61,6 +61,11 @@ def depends_on_encoding(query: Query) -> bool:
     )
 
 
+def checks_word_edges(query: Query) -> bool:
+    """Whether raw bytes may give a match that the text does not have, as `caf` is a word of `caf\\xe9`."""
+    return is_whole_word(query) or (query.mode is Mode.REGEX and r"\b" in query.text)
+
+
 def ascii_clue(query: Query) -> Query | None:
     """A quick query that the raw bytes of every matching file match, if there is one that few others do."""
     literals = _best_literals(required(query.pattern))

@@ -9,9 +9,9 @@ from anyio import from_thread, to_thread
 from grepmux.api import Query, Unavailable
 from grepmux.repos.scan.contents import MAX_DECODED, Content, Contents
 from grepmux.repos.scan.engine import Engine, Found
-from grepmux.repos.scan.patterns import depends_on_encoding
+from grepmux.repos.scan.patterns import checks_word_edges, depends_on_encoding
 
-NOT_SEARCHED = frozenset((Content.NO_FILE, Content.BINARY))
+_NOT_SEARCHED = frozenset((Content.NO_FILE, Content.BINARY))
 
 
 class Reading:
@@ -21,12 +21,15 @@ class Reading:
         self.engine, self.query, self._contents = engine, query, contents
         # git takes no byte that is not UTF-8 for the edge of a word.
         self.needs_decoding = depends_on_encoding(query) or not engine.walks
+        self.reads_whole = self.needs_decoding or checks_word_edges(query)
         self._misread = engine.misreads | {Content.LEGACY}
 
     async def unusual(self, files: Sequence[str]) -> dict[str, Content]:
         """The files that the program must not be given: it would misread them, or they are not searched."""
-        found = await self._contents.unusual(files, whole=self.needs_decoding)
-        return {file: content for file, content in found.items() if content in NOT_SEARCHED or content in self._misread}
+        found = await self._contents.unusual(files, whole=self.reads_whole)
+        return {
+            file: content for file, content in found.items() if content in _NOT_SEARCHED or content in self._misread
+        }
 
     async def in_copies(self, unusual: Mapping[str, Content], search: Callable[[list[str]], Awaitable[Found]]) -> Found:
         files = [file for file, content in unusual.items() if content in self._misread]

@@ -2,19 +2,16 @@
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import translate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from anyio import from_thread
 
+from grepmux.api.paths import depths_matched
 from grepmux.repos.gitfiles import common_dir, git_dir_of
 from grepmux.repos.scan.contents import read_part
 from grepmux.repos.scan.walk import Walk, folders_above, prefix_of
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 RULE_FILES = (".rgignore", ".ignore", ".gitignore")
 """The strongest first. The repository's `info/exclude` and the user's own ignore file come after them."""
@@ -22,11 +19,29 @@ _GITIGNORE, _EXCLUDE, _USER = 2, 3, 4
 _MAX_SIZE = 4 << 20
 
 
+class _Rule:
+    """One line of an ignore file. Unlike pathspec's patterns, it judges an entry and not the folders above it."""
+
+    def __init__(self, line: str) -> None:
+        self.ignores, self._folders_only = not line.startswith("!"), line.endswith("/")
+        glob = line.removeprefix("!").removesuffix("/").replace("[^", "[!")
+        self._is_anchored = "/" in glob
+        parts = re.sub(r"\\([*?[])|\\(.)", lambda found: found[2] or f"[{found[1]}]", glob).lstrip("/").split("/")
+        self._segments = [None if part == "**" else re.compile(translate(part)) for part in parts]
+
+    def matches(self, parts: list[str], is_folder: bool) -> bool:
+        if self._folders_only and not is_folder:
+            return False
+        if self._is_anchored:
+            return len(parts) in depths_matched(self._segments, parts)
+        return self._segments[0] is None or self._segments[0].match(parts[-1]) is not None
+
+
 @dataclass(frozen=True, slots=True)
 class _Rules:
     rank: int
     prefix: str
-    spec: "GitIgnoreSpec"
+    last_first: list[_Rule]
 
 
 def user_rule_file() -> str:
@@ -94,21 +109,19 @@ def _rules_in(walk: Walk, folder: str, above: list[_Rules], *, is_top: bool) -> 
 
 
 def _read_rules(files: list[tuple[int, str, str]]) -> list[_Rules]:
-    from pathspec import GitIgnoreSpec
-
     found = []
     for rank, prefix, file in files:
-        patterns: list[Any] = []
         text = os.fsdecode(read_part(file, _MAX_SIZE)) if os.path.isfile(file) else ""
-        for line in text.removeprefix("\ufeff").splitlines():
-            # Like git, pass over a line that is no pattern.
-            with suppress(ValueError, re.error):
-                patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-        if patterns:
-            found.append(_Rules(rank, prefix, GitIgnoreSpec(patterns, backend="simple")))
+        lines = (re.sub(r"(?<!\\)\s+$", "", line) for line in text.removeprefix("\ufeff").split("\n")[::-1])
+        if rules := [_Rule(line) for line in lines if line.strip("!/") and not line.startswith("#")]:
+            found.append(_Rules(rank, prefix, rules))
     return sorted(found, key=lambda rules: rules.rank)
 
 
 def _is_ignored(path: str, ordered: list[_Rules]) -> bool:
-    verdicts = (rules.spec.check_file(path[len(rules.prefix) :]).include for rules in ordered)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    for rules in ordered:
+        parts = path[len(rules.prefix) :].removesuffix("/").split("/")
+        for rule in rules.last_first:
+            if rule.matches(parts, path.endswith("/")):
+                return rule.ignores
+    return False
