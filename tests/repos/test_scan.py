@@ -73,6 +73,7 @@ async def test_a_sparse_checkout_is_not_complete(connect, tmp_path, kind):
         (page,) = await gateway.pages("search", query="needle")
         assert (paths_of(page), page["complete"], page["skipped"]) == (["here/a.py"], False, {"not checked out": 2})
         assert "lacks 2 of the tracked files" in (await gateway.call("search", query="absent")).text
+        assert "PARTIAL" in (await gateway.call("list", path="**")).text
         assert await files(gateway, path="here/") == ["here/a.py"]
 
 

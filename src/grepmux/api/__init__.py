@@ -48,7 +48,7 @@ from grepmux.api.priority import lower_priority
 from grepmux.api.query import Anchor, Mode, Query, Relation, SearchRequest, escape_regex
 from grepmux.api.repos import Listing, Origin, Project, Repo
 from grepmux.api.secrets import looks_secret
-from grepmux.api.services import Children, Completed, Counts, Job, Jobs, Scanner, Services
+from grepmux.api.services import Children, Completed, Counts, FileList, Job, Jobs, Scanner, Services
 from grepmux.api.settings import NoSettings, setting
 from grepmux.api.syntax import Binding, Chunk, Defect, Definition, Language, ParsedFile, Reference
 from grepmux.api.tasks import gather, sole_error
@@ -94,6 +94,7 @@ __all__ = [
     "Defect",
     "Definition",
     "Exchange",
+    "FileList",
     "Found",
     "GitHost",
     "GrepmuxError",

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from grepmux.api.query import REGEX_SYNTAX
-from grepmux.api.regex_tokens import Kind, Token, invalid, members, tokens
+from grepmux.api.regex_tokens import REGEX_SYNTAX, Kind, Token, invalid, members, tokens
 from grepmux.api.regex_tree import parse
 
 _SET_SYNTAX = frozenset("\\[]^-&~|")

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from grepmux.api.files import in_language
 from grepmux.api.hits import Coverage, Span
 from grepmux.api.paths import PathFilter
+from grepmux.api.regex_tokens import REGEX_SYNTAX
 from grepmux.api.repos import Repo
 from grepmux.api.text import split_lines
 
 if TYPE_CHECKING:
     from grepmux.api.matcher import Matcher
-
-REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
 
 
 class Mode(StrEnum):

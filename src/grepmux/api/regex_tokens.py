@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from grepmux.api.errors import BadInput
 
+REGEX_SYNTAX = frozenset("\\.+*?()|[]{}^$")
+
 
 class Kind(Enum):
     CHAR = auto()

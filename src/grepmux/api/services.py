@@ -206,6 +206,9 @@ class Services(Protocol):
     async def resolve(self, name: str) -> Repo:
         """The local repository for one name as the `repo` argument takes it, fetched if need be."""
 
+    def fetch_name(self, clone_url: str) -> str | None:
+        """The `repo` argument that fetches the repository with this clone address, if a backend can."""
+
     def locate(self, path: str) -> tuple[Repo, str]:
         """The repository that holds an existing file or folder, and the path from its top (`""` for the top).
 

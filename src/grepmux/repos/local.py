@@ -90,7 +90,7 @@ class LocalRepository(Repository):
 
     async def is_served(self, path: str) -> bool:
         """False for an ignored file, if the caller may not see those."""
-        return current_call().sees_ignored or path in await self.scanner.files(self.repo)
+        return current_call().sees_ignored or await self.scanner.holds(self.repo, path)
 
     async def text(self, path: str) -> str | None:
         file = confine(self.repo, path)
@@ -115,8 +115,8 @@ class LocalRepository(Repository):
         seconds = self._engines.deadline
         try:
             with anyio.move_on_after(seconds):
-                found = await self.scanner.files(self.repo)
-                return Outcome(Report(LOCAL, State.OK), Listing(tuple(found)))
+                found = await self.scanner.listing(self.repo)
+                return Outcome(Report(LOCAL, State.OK), Listing(tuple(found.paths), found.gap))
         except Unavailable as error:
             return Outcome(Report(LOCAL, State.FAILED, str(error)), error=error)
         late = f"timed out ({seconds:g} s)"

@@ -44,7 +44,7 @@ async def test_bombs_are_refused_or_cut_short_while_others_are_answered(tmp_path
     root = write_tree(tmp_path / "r", {"a.txt": ("a" * 900 + "\n") * 2000, "small/b.py": "needle = 1\n"})
     bombs = [("search", {"query": TOO_LARGE, "mode": mode}) for mode in ("auto", "regex")]
     bombs += [
-        ("search", {"query": query, "mode": "regex"}) for query in (r"(\w{200}){200}", SLOW, SLOW + "x", SLOW + "y")
+        ("search", {"query": query, "mode": "regex"}) for query in (r"(\w{200}){200}", SLOW, SLOW + "+", SLOW + "{2}")
     ]
     for tool in NATIVE:
         extra = {"replacement": ""} if "replace" in tool else {}

@@ -16,8 +16,7 @@ from functools import cached_property
 
 from anyio import to_thread
 
-from grepmux.api import Children, Repo, current_call, language_of
-from grepmux.api.services import FileList
+from grepmux.api import Children, FileList, Repo, current_call, language_of
 from grepmux.repos.scan.contents import Content, read_part
 from grepmux.repos.scan.engine import Engine, trouble_in
 from grepmux.repos.scan.rules import RULE_FILES, outer_rule_files, user_rule_file, walked

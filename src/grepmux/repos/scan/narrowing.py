@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from grepmux.api import Query, Repo
-from grepmux.api.hits import Coverage
-from grepmux.api.services import FileList
+from grepmux.api import Coverage, FileList, Query, Repo
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from grepmux.api import Repo
-from grepmux.api.services import FileList
+from grepmux.api import FileList, Repo
 from grepmux.repos.scan.fileset import Snapshot, lies_within
 from grepmux.repos.scan.narrowing import Narrowed
 from grepmux.repos.scan.walk import Walk, prefix_of

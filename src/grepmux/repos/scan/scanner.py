@@ -8,8 +8,19 @@ from pathlib import Path
 
 import anyio
 
-from grepmux.api import Completed, Counts, Jobs, Mode, Query, Repo, Span, Unavailable, Unsupported, current_call
-from grepmux.api.services import FileList
+from grepmux.api import (
+    Completed,
+    Counts,
+    FileList,
+    Jobs,
+    Mode,
+    Query,
+    Repo,
+    Span,
+    Unavailable,
+    Unsupported,
+    current_call,
+)
 from grepmux.kit.children import ChildProcesses
 from grepmux.kit.regexes import parse
 from grepmux.repos.scan.contents import Contents
