@@ -14,8 +14,6 @@ from grepmux.repos.git.definitions import SymbolChange, Version, compare_definit
 from grepmux.repos.git.patches import FilePatch, parse_patches
 from grepmux.repos.git.symbol_log import Parse
 
-__all__ = ["UNTRACKED", "SymbolChange", "changed_files", "version_of", "with_symbols", "working_patches"]
-
 UNTRACKED = "untracked"
 _MAX_BYTES = 8 << 20
 

@@ -105,8 +105,16 @@ class GitHistory:
 
     async def was_folder(self, path: str) -> bool | None:
         """For a path that is gone. None if no commit has it."""
-        newest = await self.of_folder(HistoryRequest(Repo(self.git.name), path, limit=1), PathFilter())
-        return path not in newest.commits[0].files if newest.commits else None
+        request = HistoryRequest(Repo(self.git.name), self.inner(path), limit=1)
+        for commits in dict.fromkeys((self.range, self.start)) if self.start else ():
+            if newest := await folder_log(self.git, commits, request, None):
+                return request.path not in newest[0].files
+        return None
+
+    async def committed_name(self, path: str) -> str:
+        """A file's name in the last commit, which differs if it has been renamed since."""
+        committed = await self._committed(path)
+        return committed.path if committed else self.inner(path)
 
     def inner(self, path: str) -> str:
         """A path as the repository that holds it knows it."""

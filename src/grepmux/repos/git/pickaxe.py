@@ -57,9 +57,11 @@ def pickaxe_options(code: str) -> list[str]:
 class CodeSearch:
     """`keeps` judges paths. The request gives the filters, and in `limit` how many finds end the search."""
 
-    def __init__(self, git: Git, code: str, request: HistoryRequest, keeps: Callable[[str], bool], start: int) -> None:
+    def __init__(
+        self, git: Git, code: str, request: HistoryRequest, keeps: Callable[[str], bool], progress: Progress
+    ) -> None:
         self._git, self._code, self._request, self._keeps = git, code, request, keeps
-        self.progress = Progress(start)
+        self.progress = progress
 
     async def in_folders(self, commits: str, paths: Sequence[str]) -> None:
         options = [f"--skip={self.progress.position}", "--no-merges", "--use-mailmap", *filters(self._request)]

@@ -1,47 +1,89 @@
-"""Reads the arguments of `history`, and picks what is asked for: commits, blame or uncommitted changes."""
+"""Picks what a call of `history` asks for: commits, a text's commits, a change or blame."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
 
-from grepmux.api import BadInput, Origin, ToolResult, printable
+from grepmux.api import BadInput, Origin, State, ToolResult, printable
+from grepmux.host.running import Report
 from grepmux.query.shape import Shape
 from grepmux.repos.locations import path_filter
 from grepmux.tools.history.blame import blame_reply
 from grepmux.tools.history.changes import changes_reply
-from grepmux.tools.history.commits import Wanted, commits_reply
+from grepmux.tools.history.code import code_reply
+from grepmux.tools.history.commits import commits_reply
 from grepmux.tools.history.context import HistoryContext
-from grepmux.tools.history.since import parse_since
-from grepmux.tools.history.sources import targets_in
+from grepmux.tools.history.sources import having_commit, targets_in
+from grepmux.tools.history.wanted import Wanted
 from grepmux.tools.targets import Part, Target, missing_file, resolve_target
-
-_MAX_QUERY = 1000
 
 
 async def answer(context: HistoryContext, arguments: dict[str, Any]) -> ToolResult:
-    text, query, since = (arguments.get(name, "").strip("\r\n") for name in ("target", "query", "since"))
-    if len(query) > _MAX_QUERY or "\n" in query or "\0" in query:
-        raise BadInput(f"query is text in a commit's message: one line of at most {_MAX_QUERY:,} characters.")
+    text = arguments.get("target", "").strip("\r\n")
     if "\n" in text:
         raise BadInput("history takes one target. Ask for each in a call of its own.")
     paths, in_path = path_filter(arguments.get("path", ""), context.repositories.roots)
     repo, shape, cursor = arguments.get("repo") or in_path, Shape.of(arguments), arguments.get("cursor")
-    start = parse_since(since, datetime.now(UTC)) if since.strip() else None
-    wanted = Wanted(query.strip() or None, start, arguments.get("diff", False), paths)
+    wanted = Wanted.of(arguments, paths)
+    # Replies print a commit as `acme/lib@5e1c0aa`.
+    if in_repo := re.fullmatch(r"([\w./-]+)@([0-9a-f]{7,64})", wanted.commit or ""):
+        repo, wanted = in_repo[1], replace(wanted, commit=in_repo[2])
     target = await _target(context, text, repo) if text.strip() not in ("", ".") else None
+    part = target.part if target else Part()
+    _check(wanted, part, blame=arguments.get("blame", False))
     if arguments.get("blame"):
-        if wanted.message or wanted.since or wanted.diff:
-            raise BadInput("blame gives the last commit of every line. Leave out query, since and diff, or blame.")
         return await blame_reply(context, target, shape, cursor)
+    is_change = not wanted.selects_commits and part == Part()
+    gaps: Sequence[Report] = ()
     if target is not None:
-        return await commits_reply(context, [target], [], wanted, shape, cursor)
-    selection = await context.repositories.select(repo)
-    roots = [found.repo for found in selection.local if found.repo.origin is Origin.ROOT]
-    if roots and not (text.strip() or wanted.message or wanted.since):
-        return await changes_reply(context, roots, wanted, shape, cursor)
-    targets, gaps = await targets_in(context, selection)
-    return await commits_reply(context, targets, gaps, wanted, shape, cursor)
+        targets: Sequence[Target] = [target]
+    else:
+        selection = await context.repositories.select(repo)
+        roots = [Target(found, "", Part()) for found in selection.local if found.repo.origin is Origin.ROOT]
+        if roots and is_change and not wanted.commit and (wanted.impact or not text.strip()):
+            return await changes_reply(context, roots, (), wanted, shape, cursor)
+        targets, gaps = await targets_in(context, selection)
+        if wanted.commit and not selection.named:
+            targets, gaps = await having_commit(context, targets, gaps, wanted.commit)
+    if not (wanted.code or wanted.commit or wanted.impact):
+        return await commits_reply(context, targets, gaps, wanted, shape, cursor)
+    local = [target for target in targets if not target.repository.is_remote]
+    gaps = [*gaps, *_unserved(targets, "code" if wanted.code else "commit" if wanted.commit else "impact")]
+    if not wanted.commit and wanted.impact and any(one.repository.repo.origin is not Origin.ROOT for one in local):
+        raise BadInput("Only a root has uncommitted changes. For the impact of a commit, give commit too.")
+    make_reply = code_reply if wanted.code else changes_reply if is_change else commits_reply
+    return await make_reply(context, local, gaps, wanted, shape, cursor)
+
+
+def _check(wanted: Wanted, part: Part, *, blame: bool) -> None:
+    if blame and (wanted.selects_commits or wanted.commit or wanted.diff or wanted.impact):
+        raise BadInput(
+            "blame gives the last commit of every line. Leave out query, since and diff, and code, commit, author and "
+            "impact; or blame."
+        )
+    if wanted.impact and (wanted.selects_commits or part != Part()):
+        raise BadInput(
+            "impact is of a whole change: give it alone, or with commit, path or a file as target. "
+            "For one definition, call symbol with show=impact."
+        )
+    if wanted.code and part != Part():
+        raise BadInput("code takes a file or a folder as target. Leave out the lines or the name.")
+    if wanted.commit and part.first:
+        raise BadInput("Line numbers differ from commit to commit. With commit, give `file` or `file#Name` as target.")
+
+
+def _unserved(targets: Sequence[Target], argument: str) -> list[Report]:
+    by_backend: dict[str, list[str]] = {}
+    for repository in (target.repository for target in targets if target.repository.is_remote):
+        by_backend.setdefault(repository.source, []).append(repository.name)
+    reports = []
+    for backend, (first, *others) in by_backend.items():
+        names = f"{first} and {len(others)} more" if others else first
+        detail = f"cannot serve `{argument}` for {names}; name a root or a checkout as repo"
+        reports.append(Report(backend, State.PARTIAL, detail))
+    return reports
 
 
 async def _target(context: HistoryContext, text: str, repo: str | None) -> Target:

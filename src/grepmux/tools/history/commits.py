@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from functools import partial
 from heapq import merge
 from typing import NamedTuple
@@ -31,21 +30,16 @@ from grepmux.repos.git.history import GitHistory
 from grepmux.repos.remote import RemoteRepository
 from grepmux.tools.excerpts import Excerpt, excerpts_of
 from grepmux.tools.history.context import HistoryContext
-from grepmux.tools.history.layout import Entry, at_commit, commit_json, commit_line, page_of, place_text, reply
-from grepmux.tools.history.sources import from_git, historian_of, require_an_answer
-from grepmux.tools.targets import Part, Target, missing_file
+from grepmux.tools.history.layout import Block, age, at_commit, commit_json, commit_line, page_of, place_text, reply
+from grepmux.tools.history.sources import from_git, historian_of, is_folder, open_history, require_an_answer
+from grepmux.tools.history.wanted import Wanted
+from grepmux.tools.targets import Part, Target
 
 _A_PAGE, _A_PAGE_WITH_DIFFS = 20, 5
 _DEEPEST = 20_000
+_SIFTED = 500
+"""How many commits of a remote project are looked through for an author."""
 _FILES_SHOWN, _FILES_IN_JSON = 3, 200
-
-
-@dataclass(frozen=True, slots=True)
-class Wanted:
-    message: str | None
-    since: datetime | None
-    diff: bool
-    paths: PathFilter
 
 
 class _Read(NamedTuple):
@@ -70,31 +64,20 @@ async def commits_reply(
         raise BadInput(f"A cursor reaches {_DEEPEST:,} commits back. Narrow the call with target, query or since.")
 
     async def read(target: Target) -> Outcome[_Read]:
-        shown = offset if len(targets) == 1 else 0
-        request = HistoryRequest(
-            target.repository.repo,
-            target.path,
-            None,
-            wanted.message,
-            wanted.since,
-            wanted.diff,
-            offset + limit + 1,
-            shown,
-        )
+        request = wanted.request(target, offset + limit + 1, offset if len(targets) == 1 else 0)
         if isinstance(target.repository, RemoteRepository):
             return await _from_backend(context, target, request, wanted.paths)
-        return await from_git(
-            context, target.repository.name, partial(_from_git, context, target, request, wanted.paths)
-        )
+        return await from_git(context, target.repository.name, partial(_from_git, context, target, request, wanted))
 
     outcomes = await gather(read, targets)
-    require_an_answer(outcomes, gaps)
+    if outcomes or not wanted.commit:
+        require_an_answer(outcomes, gaps)
     reads = [(target, outcome.value) for target, outcome in zip(targets, outcomes, strict=True) if outcome.value]
     rows = list(
-        merge(*([(target, one, c) for c in one.log.commits] for target, one in reads), key=lambda row: _age(row[2]))
+        merge(*([(target, one, c) for c in one.log.commits] for target, one in reads), key=lambda row: age(row[2]))
     )
 
-    async def entry_at(position: int) -> Entry:
+    async def entry_at(position: int) -> Block:
         target, one, commit = rows[position]
         return _entry(commit, target.repository.name, wanted, name_repo=len(targets) > 1, name_files=not one.one_file)
 
@@ -105,14 +88,10 @@ async def commits_reply(
     if body.cursor or cursor:
         total = f" of {len(rows)}" if len(rows) <= offset + limit else ""
         count = f"commits {offset + 1}-{offset + len(body.values)}{total}"
-    subject = [
-        place_text(targets[0], context.repositories.roots) if targets[0].path else "",
-        f'"{printable(clip(wanted.message, width=60))}"' if wanted.message else "",
-        f"since {wanted.since:%Y-%m-%d}" if wanted.since else "",
-    ]
+    place = [place_text(targets[0], context.repositories.roots)] if targets and targets[0].path else []
     return reply(
         "commits",
-        f"{' '.join(filter(None, subject)) or 'history'}: {count}",
+        f"{' '.join([*place, *wanted.describe()]) or 'history'}: {count}",
         body,
         shape,
         where=[one.where for _, one in reads],
@@ -121,18 +100,12 @@ async def commits_reply(
     )
 
 
-async def _from_git(context: HistoryContext, target: Target, request: HistoryRequest, paths: PathFilter) -> _Read:
-    history = await GitHistory.open(context.children, target.repository.repo, target.path)
-    place = target.repository.repo.root / target.path
-    exists = os.path.exists(place)
-    was_folder = None if exists else await history.was_folder(target.path)
-    if not exists and was_folder is None:
-        raise await missing_file(
-            [context.repositories.local(target.repository.repo)], target.path, context.repositories.roots
-        )
-    is_folder = target.part == Part() and bool(was_folder or os.path.isdir(place))
-    if is_folder:
-        log = await history.of_folder(request, paths)
+async def _from_git(context: HistoryContext, target: Target, request: HistoryRequest, wanted: Wanted) -> _Read:
+    history = await open_history(context, target, wanted)
+    exists = os.path.exists(target.repository.repo.root / target.path)
+    whole_folder = await is_folder(context, history, target) and target.part == Part()
+    if whole_folder:
+        log = await history.of_folder(request, wanted.paths)
     elif target.part.symbol:
         log = await _of_symbol(context, history, target, request, exists)
     elif target.part != Part() and not exists:
@@ -142,7 +115,7 @@ async def _from_git(context: HistoryContext, target: Target, request: HistoryReq
     else:
         lines = None if target.part == Part() else _span(await excerpts_of(target, context.repositories.roots))
         log = await history.of_file(replace(request, lines=lines))
-    return _Read(log, at_commit(target.repository.name, history.start), history.remark, not is_folder)
+    return _Read(log, at_commit(target.repository.name, history.start), history.remark, not whole_folder)
 
 
 async def _of_symbol(
@@ -174,13 +147,20 @@ async def _from_backend(
     historian = historian_of(target.repository.running, target.repository.name)
     if target.part != Part():
         request = replace(request, lines=_span(await excerpts_of(target, context.repositories.roots)))
-    outcome = await target.repository.running.attempt(partial(historian.log, request))
+    asked = replace(request, limit=max(request.limit, _SIFTED), shown=0) if request.author else request
+    outcome = await target.repository.running.attempt(partial(historian.log, asked))
     if outcome.value is None:
         try:
             outcome.unwrap()
         except GrepmuxError as error:
             return Outcome(outcome.report, error=error)
     log = outcome.unwrap()
+    if request.author:
+        own = [commit for commit in log.commits if commit.is_by(request.author)][: request.limit]
+        cut = len(own) < request.limit and len(log.commits) >= asked.limit
+        log = Log(
+            own, f"{log.missing} {f'`author` was applied to the newest {asked.limit} commits only.' * cut}".strip()
+        )
     if paths:
         unfiltered = "`path` is not applied to a remote history; give a folder as target."
         log = replace(log, missing=f"{log.missing} {unfiltered}".strip())
@@ -192,16 +172,12 @@ def _span(excerpts: Sequence[Excerpt]) -> tuple[int, int]:
     return excerpts[0].first, max(excerpt.first + len(excerpt.lines) - 1 for excerpt in excerpts)
 
 
-def _age(commit: Commit) -> float:
-    return -commit.date.timestamp() if commit.date else 0.0
-
-
 def _report(outcome: Outcome[_Read]) -> Report:
     missing = outcome.value.log.missing if outcome.value else ""
     return replace(outcome.report, state=State.PARTIAL, detail=missing) if missing else outcome.report
 
 
-def _entry(commit: Commit, repo: str, wanted: Wanted, *, name_repo: bool, name_files: bool) -> Entry:
+def _entry(commit: Commit, repo: str, wanted: Wanted, *, name_repo: bool, name_files: bool) -> Block:
     heading = (f"{repo}@" if name_repo else "") + commit_line(commit)
     if name_files and commit.files and not commit.diff:
         more = f" +{len(commit.files) - _FILES_SHOWN}" if len(commit.files) > _FILES_SHOWN else ""
@@ -214,4 +190,4 @@ def _entry(commit: Commit, repo: str, wanted: Wanted, *, name_repo: bool, name_f
         details = [] if text in subject.casefold() else [line for line in details if text in line.casefold()][:1]
     data = {"repo": repo, **commit_json(commit), "files": [json_path(file) for file in commit.files[:_FILES_IN_JSON]]}
     data |= {"more_files": len(commit.files) - _FILES_IN_JSON} if len(commit.files) > _FILES_IN_JSON else {}
-    return Entry(heading, [f"  {line}" for line in details], split_lines(commit.diff) if wanted.diff else None, data)
+    return Block(heading, [f"  {line}" for line in details], split_lines(commit.diff) if wanted.diff else None, data)

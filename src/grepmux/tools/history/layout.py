@@ -1,8 +1,12 @@
 """What the replies of `history` share: the header, a commit's line, and pages of entries that may be long."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import math
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
+
+import anyio
 
 from grepmux.api import Commit, Repo, ToolResult, clip, printable
 from grepmux.host.running import Report
@@ -17,14 +21,16 @@ _SUBJECT_WIDTH = 120
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """A commit or a changed file. One that is too long for a page goes on at the next."""
+class Block:
+    """A commit, a changed file or a caller's file. One that is too long for a page goes on at the next."""
 
     heading: str
     details: Sequence[str]
     """For text alone: JSON has them in `data`."""
     diff: Sequence[str] | None
     data: Mapping[str, Any]
+    kind: str = ""
+    """The JSON key that it goes under, in a reply that has several."""
 
 
 @dataclass
@@ -32,17 +38,39 @@ class Body:
     blocks: list[list[str]] = field(default_factory=list)
     values: list[dict[str, Any]] = field(default_factory=list)
     cursor: str | None = None
+    kinds: list[str] = field(default_factory=list)
+    next: tuple[int, int] | None = None
+    """The entry, and the row within it, at which the next page starts."""
 
 
 async def page_of(
-    keys: Sequence[object], entry_at: Callable[[int], Awaitable[Entry]], shape: Shape, limit: int, cursor: str | None
+    keys: Sequence[object],
+    entry_at: Callable[[int], Awaitable[Block]],
+    shape: Shape,
+    limit: int,
+    cursor: str | None,
+    until: float = math.inf,
 ) -> Body:
-    """`keys` name the entries, which are made only as far as the page reaches."""
-    start, inner = place_of(cursor, keys)
+    """`keys` name the entries, so that a cursor is void once one before it has changed."""
+    body = await fill_page(len(keys), entry_at, shape, limit, place_of(cursor, keys), until)
+    body.cursor = cursor_at(keys, *body.next) if body.next else None
+    return body
+
+
+async def fill_page(
+    count: int,
+    entry_at: Callable[[int], Awaitable[Block]],
+    shape: Shape,
+    limit: int,
+    place: tuple[int, int],
+    until: float,
+) -> Body:
+    """Entries are made only as far as the page reaches, which at the time `until` is no further."""
+    start, inner = place
     body, room = Body(), budget_of(shape)
-    for position in range(start, len(keys)):
-        if position - start == limit:
-            body.cursor = cursor_at(keys, position)
+    for position in range(start, count):
+        if position - start == limit or (position > start and anyio.current_time() > until):
+            body.next = position, 0
             break
         entry = await entry_at(position)
         rows = [*(entry.diff or ())] if shape.json else [clip(row) for row in (*entry.details, *(entry.diff or ()))]
@@ -52,13 +80,14 @@ async def page_of(
         while end < len(rows) and (room := room - size_of(to_json(rows[end]) if shape.json else rows[end])) >= 0:
             end += 1
         if room < 0 and position > start:
-            body.cursor = cursor_at(keys, position)
+            body.next = position, 0
             break
         end = max(end, inner + 1)
+        body.kinds.append(entry.kind)
         body.blocks.append([heading, *rows[inner:end]])
         body.values.append({**entry.data, **({} if entry.diff is None else {"diff": "\n".join(rows[inner:end])})})
         if end < len(rows):
-            body.cursor = cursor_at(keys, position, end)
+            body.next = position, end
             break
         inner = 0
     return body
@@ -73,18 +102,36 @@ def reply(
     where: Sequence[str],
     reports: Sequence[Report],
     notes: Sequence[str],
+    other_kinds: Sequence[str] = (),
 ) -> ToolResult:
     """`kind` is the JSON key of the entries, and `where` the repositories that were read."""
     complete, notes = all(report.whole for report in reports), [note for note in dict.fromkeys(notes) if note]
     if shape.json:
         top = {"complete": complete, "cursor": body.cursor, "sources": reports_json(reports), "notes": notes}
-        text = to_json({**top, kind: body.values})
+        lists: dict[str, list[dict[str, Any]]] = {name: [] for name in (kind, *other_kinds)}
+        for value, its_kind in zip_longest(body.values, body.kinds):
+            lists[its_kind or kind].append(value)
+        text = to_json({**top, **lists})
     else:
         places = ", ".join(where) if len(where) <= 3 else f"{len(where)} repositories"
         first = header(summary, places, verdict(reports), clip("; ".join(notes), width=300), next_page(body.cursor))
-        gap = "\n\n" if any(len(block) > 1 for block in body.blocks) else "\n"
-        text = "\n\n".join(filter(None, (first, gap.join("\n".join(block) for block in body.blocks))))
+        text = "\n".join([first, *_spaced(body)])
     return ToolResult(text, empty=not body.values, complete=complete)
+
+
+def _spaced(body: Body) -> Iterator[str]:
+    """An empty line before each entry, except between single lines of one kind."""
+    run = None
+    for block, kind in zip_longest(body.blocks, body.kinds, fillvalue=""):
+        if len(block) > 1 or run != kind:
+            yield ""
+        yield from block
+        run = kind if len(block) == 1 else None
+
+
+def age(commit: Commit) -> float:
+    """A key that sorts the newest first."""
+    return -commit.date.timestamp() if commit.date else 0.0
 
 
 def short(revision: str) -> str:

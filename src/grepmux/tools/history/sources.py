@@ -1,16 +1,22 @@
 """Where a history comes from: git for what is on this machine, and a `Historian` backend for a remote project."""
 
 import math
+import os
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import anyio
 
-from grepmux.api import GrepmuxError, Historian, State, Unavailable, Unsupported, current_call
+from grepmux.api import BadInput, GrepmuxError, Historian, Origin, State, Unavailable, Unsupported, current_call, gather
 from grepmux.host.running import Outcome, Report, RunningBackend
+from grepmux.repos.git.history import GitHistory
+from grepmux.repos.git.ranges import resolve_range
 from grepmux.repos.selection import Selection
 from grepmux.tools.history.context import HistoryContext
-from grepmux.tools.targets import Part, Target
+from grepmux.tools.history.wanted import Wanted
+from grepmux.tools.targets import Part, Target, missing_file
 
 T = TypeVar("T")
 
@@ -33,6 +39,53 @@ async def targets_in(context: HistoryContext, selection: Selection) -> tuple[lis
     if not targets and not gaps:
         raise context.repositories.no_root()
     return targets, gaps
+
+
+async def having_commit(
+    context: HistoryContext, targets: Sequence[Target], gaps: Sequence[Report], commit: str
+) -> tuple[Sequence[Target], Sequence[Report]]:
+    """Where a commit is meant when no repository is named: in the roots that have it, else in the others that do."""
+
+    async def look(target: Target) -> Outcome[object]:
+        async def resolve() -> object:
+            return await resolve_range(await GitHistory.open(context.children, target.repository.repo), commit)
+
+        return await from_git(context, target.repository.name, resolve)
+
+    local = [target for target in targets if not target.repository.is_remote]
+    roots = [target for target in local if target.repository.repo.origin is Origin.ROOT]
+    errors: list[GrepmuxError] = []
+    for group in (roots, [target for target in local if target not in roots]) if len(targets) + len(gaps) > 1 else ():
+        outcomes = await gather(look, group)
+        errors += [outcome.error for outcome in outcomes if outcome.error]
+        if found := [
+            one for one, outcome in zip(group, outcomes, strict=True) if not isinstance(outcome.error, BadInput)
+        ]:
+            # A hash belongs to one repository. A branch that a root lacks is worth a word.
+            lacking = [] if re.fullmatch("[0-9a-f]{7,64}", commit) or group is not roots else outcomes
+            return found, [replace(o.report, state=State.PARTIAL) for o in lacking if isinstance(o.error, BadInput)]
+    if errors and len(local) == len(targets) and not gaps:
+        raise errors[0]
+    others = [target for target in targets if not errors or target not in local]
+    return others, [*([Report("git", State.PARTIAL, str(errors[0]))] if errors else []), *gaps]
+
+
+async def open_history(context: HistoryContext, target: Target, wanted: Wanted) -> GitHistory:
+    """Of a target on this machine, narrowed to the commits that `commit` names."""
+    history = await GitHistory.open(context.children, target.repository.repo, target.path)
+    if wanted.commit:
+        history.range = (await resolve_range(history, wanted.commit)).commits
+    return history
+
+
+async def is_folder(context: HistoryContext, history: GitHistory, target: Target) -> bool:
+    """Whether a target on this machine is a folder, or was one. Raises if no commit has it either."""
+    repo = target.repository.repo
+    if os.path.exists(repo.root / target.path):
+        return os.path.isdir(repo.root / target.path)
+    if (was_folder := await history.was_folder(target.path)) is None:
+        raise await missing_file([context.repositories.local(repo)], target.path, context.repositories.roots)
+    return was_folder
 
 
 def historian_of(running: RunningBackend, name: str) -> Historian:

@@ -1,0 +1,86 @@
+"""How a commit, a changed file and the places that a change reaches are shown."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from grepmux.api import Certainty, Commit, printable, split_lines
+from grepmux.render.text import json_path
+from grepmux.repos.git.definitions import ADDED, MODIFIED, REMOVED, SymbolChange
+from grepmux.repos.git.patches import FilePatch
+from grepmux.tools.history.impact import CALLERS, TESTS, Reached
+from grepmux.tools.history.layout import Block, commit_json, commit_line
+
+_ROW_WIDTH = 180
+"""A longer row would be cut."""
+_PLACES_SHOWN = 8
+
+
+def commit_entry(repo: str, commit: Commit, *, name_repo: bool, with_message: bool) -> Block:
+    body = [f"  {line}" for line in split_lines(commit.message)[1:] if with_message and line.strip()]
+    heading = (f"{repo}@" if name_repo else "") + commit_line(commit)
+    return Block(heading, body, None, {"repo": repo, **commit_json(commit)}, "commits")
+
+
+def file_entry(
+    repo: str, place: str, patch: FilePatch, symbols: Sequence[SymbolChange], *, diff: bool, compact: bool
+) -> Block:
+    """A `compact` one lists the names by what happened to them, without their lines."""
+    edits = list(patch.edits())
+    added, removed = sum(len(edit.new) for edit in edits), sum(len(edit.old) for edit in edits)
+    status = f"renamed from {printable(patch.old_path)}" if patch.status == "renamed" else patch.status
+    heading = f"{place} {_facts('' if compact and status == MODIFIED else status, added, removed, patch.binary)}"
+    data = {
+        "repo": repo,
+        "path": json_path(patch.path),
+        "status": patch.status,
+        "old_path": json_path(patch.old_path) if patch.status == "renamed" else None,
+        "binary": patch.binary,
+        "added": added,
+        "removed": removed,
+        "symbols": [
+            {key: value for key, value in asdict(one).items() if value or key not in ("signature", "members")}
+            for one in symbols
+        ],
+    }
+    details = _by_status(symbols) if compact else list(map(_with_line, symbols))
+    # In a file with no definitions, "top level" would only repeat the heading.
+    return Block(heading, details if any(one.symbol for one in symbols) else [], patch.lines() if diff else None, data)
+
+
+def impact_entry(repo: str, path: str, place: str, section: str, places: Sequence[Reached]) -> Block:
+    shown = places if section == CALLERS else places[:_PLACES_SHOWN]
+    rows = [
+        f"{one.line}: {one.symbol or 'top level'} ({'possibly ' * (one.certainty is not Certainty.SURE)}{one.via})"
+        for one in shown
+    ]
+    more = [f"and {len(places) - len(shown)} more"] if len(shown) < len(places) else []
+    data = {"repo": repo, "path": json_path(path), "symbols": [one._asdict() for one in places]}
+    return Block(f"{section} in {place}", [*rows, *more], None, data, TESTS if section == TESTS else CALLERS)
+
+
+def _with_line(change: SymbolChange) -> str:
+    line = f"{change.line}: " if change.line else ""
+    return f"{line}{change.symbol or 'top level'} {_facts(change.status, change.added, change.removed)}"
+
+
+def _by_status(symbols: Sequence[SymbolChange]) -> list[str]:
+    rows = [f"signature changed: {one.symbol}: {one.signature}" for one in symbols if one.signature]
+    for status, label in ((ADDED, "added"), (REMOVED, "removed"), (MODIFIED, "changed")):
+        # A member follows its owner as `.name`.
+        names = [
+            name
+            for one in symbols
+            if one.status == status
+            for name in (one.symbol or "top level", *(f".{member}" for member in one.members))
+        ]
+        for position, name in enumerate(names):
+            if position and len(rows[-1]) + len(name) < _ROW_WIDTH:
+                rows[-1] += f"{' ' if name.startswith('.') else ', '}{name}"
+            else:
+                rows.append(f"{label}: {name}")
+    return rows
+
+
+def _facts(status: str, added: int, removed: int, binary: bool = False) -> str:
+    counts = " ".join(f"{sign}{count}" for sign, count in (("+", added), ("-", removed)) if count)
+    return f"({', '.join(filter(None, (status, 'binary' if binary else counts))) or MODIFIED})"

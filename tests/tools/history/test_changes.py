@@ -1,0 +1,173 @@
+"""`history` with `commit` and `impact`."""
+
+import pytest
+
+from grepmux.api import Backend, BackendKind, Commit, Log, Mode, Project
+from tests.support.trees import git, write_tree
+from tests.tools.history.repos import ADD, CART, SUB, commit, new_repo
+
+PRICES = "def round_price(amount):\n    return round(amount, 2)\n\n\ndef old_rate():\n    return 1\n"
+PROJECT = {
+    "prices.py": PRICES,
+    "cart.py": "from prices import round_price\n\n\ndef total(items):\n    return round_price(sum(items))\n",
+    "pay.py": "from cart import total\n\n\ndef pay(items):\n    return total(items)\n",
+    "rates.py": "import prices\n\n\ndef rate():\n    return prices.old_rate()\n",
+    "other.py": "def round_price(amount):\n    return amount\n\n\ndef unrelated():\n    return round_price(1)\n",
+    "tests/test_pay.py": "from pay import pay\n\n\ndef test_pay():\n    assert pay([1])\n\n\ndef test_b(): pass\n",
+}
+
+
+@pytest.fixture
+def branch(shop):
+    """`topic` is checked out, and `main` has moved on too."""
+    git(shop, "switch", "-qc", "topic")
+    commit(shop, "Round", {"calc.py": f"{ADD.replace('add(a, b)', 'add(a, b, digits=2)')}\n\n{SUB}"}, "2024-05-01")
+    commit(shop, "Add a cart\n\nIt holds items.", {"cart.py": CART}, "2024-05-02")
+    git(shop, "switch", "-q", "main")
+    commit(shop, "Elsewhere", {"main.py": SUB}, "2024-05-03")
+    git(shop, "switch", "-q", "topic")
+    return shop
+
+
+def changed(found):
+    return {(one["path"], symbol["symbol"]): symbol["status"] for one in found["changes"] for symbol in one["symbols"]}
+
+
+async def test_a_branch_is_told_by_definition_against_its_base(history, branch):
+    write_tree(
+        branch, {"calc.py": ADD.replace("add(a, b)", "add(a, b, digits=2)"), "cart.py": CART.replace("append", "push")}
+    )
+    head, first, base = (git(branch, "rev-parse", name)[:7] for name in ("HEAD", "HEAD~", "main~"))
+    async with history(branch) as ask:
+        reply, live = await ask(commit="main...HEAD"), await ask.json(commit="main...")
+        assert await ask.json(commit="main..topic") == await ask.json(commit=" main ... HEAD\n")
+        assert list(changed(await ask.json("cart.py", commit="main..."))) == [("cart.py", "Cart")]
+        assert changed(await ask.json(commit="HEAD...")) == changed(await ask.json())
+    assert reply.text.split("\n") == [
+        f"main...HEAD from {base}: 2 commits, 2 files | shop@{head} | complete",
+        "",
+        f"{head} 2024-05-02 Test: Add a cart",
+        f"{first} 2024-05-01 Test: Round",
+        "",
+        "calc.py (+1 -1)",
+        "signature changed: add: def add(a, b, digits=2)",
+        "",
+        "cart.py (added, +3)",
+        "added: Cart .add",
+    ]
+    assert changed(live) == {
+        ("calc.py", "add"): "signature changed",
+        ("calc.py", "sub"): "removed",
+        ("cart.py", "Cart"): "added",
+    }
+
+
+async def test_one_commit_has_its_message_and_a_merge_what_it_brought(history, branch):
+    git(branch, "merge", "-q", "-m", "Merge", "main")
+    async with history(branch) as ask:
+        assert "Add a cart\n  It holds items.\n\ncart.py" in (await ask(commit="HEAD^")).text
+        assert changed(await ask.json(commit="topic")) == {("main.py", "sub"): "added"}
+        assert changed(await ask.json(commit="main~4", path="*.py")) == {("calc.py", "add"): "added"}
+        assert "+class Cart:" in (await ask(commit=f"shop@{git(branch, 'rev-parse', 'HEAD^')[:7]}", diff=True)).text
+        assert changed(await ask.json(commit="HEAD", repo="shop@main")) == {("main.py", "sub"): "added"}
+        assert await ask.subjects("calc.py#add", commit="main..") == ["Round"]
+        assert "Did you mean 'main'?" in (await ask(commit="mian...HEAD")).text
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "expected"),
+    [
+        ("a.py", f"{ADD}\n\n{SUB}", f"{SUB}\n\n{ADD}", {}),
+        (
+            "a.py",
+            "@slow\ndef a():\n    pass\n",
+            "@slow\ndef b():\n    pass\n\n\n@slow\ndef a():\n    pass\n",
+            {"b": "added"},
+        ),
+        ("a.py", SUB, SUB.replace("(a, b)", "(\n    a,\n    b,\n)"), {"sub": "modified"}),
+        ("a.py", "LIMIT = 1\n", "LIMIT = 2\n", {"LIMIT": "modified"}),
+        ("a.py", CART, CART.replace("item)", "item, n)", 1), {"Cart.add": "signature changed"}),
+        (
+            "a.py",
+            f"def f({'a' * 300}, b):\n    pass\n",
+            f"def f({'a' * 300}, c):\n    pass\n",
+            {"f": "signature changed"},
+        ),
+        (
+            "a.go",
+            "package a\nfunc F() int {\n\treturn 1\n}\n",
+            "package a\nfunc F() uint {\n\treturn 1\n}\n",
+            {"F": "signature changed"},
+        ),
+        (
+            "A.java",
+            "class A {\n  void f() {}\n}\n",
+            "class A {\n  void f() {}\n  void f(int n) {}\n}\n",
+            {"A.f": "modified"},
+        ),
+    ],
+)
+async def test_a_definition_is_judged_by_its_own_text(history, shop, name, before, after, expected):
+    commit(shop, "Before", {name: before})
+    commit(shop, "After", {name: after})
+    async with history(shop) as ask:
+        assert changed(await ask.json(commit="HEAD")) == {(name, symbol): how for symbol, how in expected.items()}
+
+
+async def test_a_hash_is_found_in_whichever_root_has_it(history, shop, tmp_path):
+    revision = commit(new_repo(tmp_path / "other"), "Theirs", {"a.py": SUB})
+    git(tmp_path / "other", "branch", "only-here")
+    async with history(shop, tmp_path / "other") as ask:
+        found = await ask.json(commit=revision[:9])
+        assert found["complete"] and [one["repo"] for one in found["changes"]] == ["other"]
+        assert "shop has no branch, tag or commit 'only-here'" in (await ask(commit="only-here")).text
+        assert (await ask(commit="0" * 9)).is_error
+
+
+class Far(Backend):
+    remote, modes = True, frozenset({Mode.LITERAL})
+
+    async def projects(self):
+        return [Project("far")]
+
+    async def log(self, request):
+        commits = (Commit(f"r{n}", None, "Ann" if n in (3, 900) else "Bob", f"Change {n}") for n in range(1000))
+        return Log(list(commits)[: request.limit])
+
+    async def blame(self, repo, path):
+        return []
+
+
+async def test_what_a_remote_project_cannot_serve_makes_the_reply_partial(connect, shop):
+    async with connect(shop, backends={"far": {}}, plugins=[BackendKind("far", lambda _: Far())]) as gateway:
+
+        async def text(**arguments):
+            reply = await gateway.call("history", **arguments)
+            assert not reply.is_error, reply.text
+            return reply.text
+
+        both = await text(code="log(total)")
+        assert "PARTIAL: far: cannot serve `code`" in both and "Write add" in both
+        assert "PARTIAL: far: cannot serve `commit`" in await text(commit="r1", repo="far")
+        assert "| complete" in await text(commit="HEAD")
+        by_ann = await text(author="ann", repo="far")
+        assert "PARTIAL" in by_ann and "Change 3" in by_ann and "Bob" not in by_ann
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"target": "calc.py", "blame": True, "code": "x"}, "blame gives"),
+        ({"impact": True, "author": "x"}, "impact is of a whole change"),
+        ({"impact": True, "repo": "shop@main"}, "give commit too"),
+        ({"target": "calc.py#add", "code": "x"}, "a file or a folder"),
+        ({"target": "calc.py:1-2", "commit": "HEAD"}, "Line numbers differ"),
+        ({"commit": "HEAD~99"}, "not that long"),
+        ({"code": "x" * 20_000}, "at most 10,000"),
+        ({"code": "x", "cursor": "nonsense"}, "no cursor of this call"),
+    ],
+)
+async def test_arguments_that_do_not_go_together_say_why(history, shop, arguments, said):
+    async with history(shop) as ask:
+        reply = await ask(**arguments)
+    assert reply.is_error and said in reply.text
