@@ -1,30 +1,26 @@
-"""The `symbols` backend: definitions from the code index, and references where no other backend searches text."""
+"""The `symbols` backend: definitions, uses and relations, as the code index resolves them."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from grepmux.api import (
     Backend,
     BackendContext,
-    Definition,
-    Found,
+    Coverage,
     Health,
-    Hit,
     Mode,
     Page,
+    Precision,
     Pruned,
+    Relation,
     Repo,
-    Role,
     SearchRequest,
-    Span,
     State,
     Token,
     Tool,
 )
-from grepmux_symbols.coverage import gaps
 from grepmux_symbols.settings import SymbolsSettings
 
 if TYPE_CHECKING:
@@ -33,32 +29,32 @@ if TYPE_CHECKING:
 
 class SymbolsBackend(Backend):
     modes = frozenset({Mode.SYMBOL})
+    precision = Precision.SYNTAX
+    relations = frozenset(Relation)
 
     def __init__(self, context: BackendContext[SymbolsSettings]) -> None:
         self._settings, self._services = context.settings, context.services
 
     async def search(self, request: SearchRequest, token: Token) -> Page:
-        query, hits, counted = request.query, [], {}
-        pending, too_large, troubles = 0, 0, []
-        for repo in request.repos:
-            if query.references:
-                counts = await self._services.scanner().count(repo, query, within=request.paths.prefixes)
-                counted[repo.name] = counts.lines
-                troubles.append(counts.trouble)
-            if query.definitions:
-                index, ignore_case = self._services.index(repo), not query.case_sensitive
-                found = await index.definitions(query.text, ignore_case=ignore_case, keeps=request.keeps)
-                hits += _hits(repo, found)
-                pending, too_large = pending + found.pending, too_large + found.too_large
-        detail = "; ".join(filter(None, [gaps(pending, too_large), *troubles]))
-        state = State.INDEXING if pending else State.PARTIAL if detail else State.OK
-        return Page(hits, state=state, detail=detail, counted=counted)
+        pages = [await self._resolve(request, repo) for repo in request.repos]
+        states = {page.state for page in pages}
+        return Page(
+            [hit for page in pages for hit in page.hits],
+            state=next((state for state in (State.INDEXING, State.PARTIAL) if state in states), State.OK),
+            detail="; ".join(dict.fromkeys(page.detail for page in pages if page.detail)),
+            covered={repo.name: await self._coverage(request, repo) for repo in request.repos},
+            ruled_out=sum((Counter(page.ruled_out) for page in pages), Counter()),
+        )
 
-    async def lines(
-        self, request: SearchRequest, repo: Repo, paths: Sequence[str], most: int
-    ) -> Mapping[str, Sequence[Span]]:
-        found = await self._services.scanner().lines(repo, request.query, paths, most)
-        return {path: [replace(span, role=Role.REFERENCE) for span in spans] for path, spans in found.items()}
+    async def _resolve(self, request: SearchRequest, repo: Repo) -> Page:
+        def keeps(path: str) -> bool:
+            return request.keeps(path) and not request.is_decided(repo.name, path)
+
+        return await self._services.index(repo).resolve(request.query, keeps=keeps)
+
+    async def _coverage(self, request: SearchRequest, repo: Repo) -> Coverage:
+        """The files that ignore rules hide are left to a text search."""
+        return Coverage(only=set(await self._services.scanner().files(repo))) if request.ignored else Coverage()
 
     async def tools(self) -> Sequence[Tool]:
         return self._tools
@@ -88,14 +84,3 @@ class SymbolsBackend(Backend):
         from grepmux_symbols.lgrep.copies import Copies
 
         return Copies(self._services)
-
-
-def _hits(repo: Repo, found: Found) -> list[Hit]:
-    spans = defaultdict(list)
-    for (path, definition), line in zip(found.definitions, found.lines, strict=True):
-        spans[path].append(_span(definition, line))
-    return [Hit(repo.name, path, tuple(own)) for path, own in spans.items()]
-
-
-def _span(definition: Definition, line: str) -> Span:
-    return Span(definition.line, definition.last_line, line, Role.DEFINITION, definition.qualified, definition.kind)

@@ -44,14 +44,13 @@ async def test_a_definition_s_span(tmp_path, connect):
 
 
 @pytest.mark.parametrize("backends", [ALONE, WITH_RIPGREP], ids=["alone", "with ripgrep"])
-async def test_references_are_every_whole_word_hit(tmp_path, connect, backends):
+async def test_a_mention_in_prose_is_counted_and_not_shown(tmp_path, connect, backends):
     async with connect(write_tree(tmp_path / "shop", SHOP), backends=backends) as gateway:
         assert await spans(gateway, "total") == [
             ("src/cart.py", 3, "definition"),
             ("src/pay.py", 2, "reference"),
-            ("docs/notes.md", 1, "reference"),
         ]
-        assert await spans(gateway, "total", path="docs") == [("docs/notes.md", 1, "reference")]
+        assert "1 in comments or strings" in (await gateway.call("symbol", name="total", path="docs")).text
 
 
 async def test_ignore_rules(tmp_path, connect):

@@ -1,5 +1,7 @@
 """The seven structural tools of grove, answered from the shared index."""
 
+from dataclasses import replace
+
 from grepmux.api import Services, Tool, object_schema, parameter
 from grepmux_symbols.grove.files import FileTools
 from grepmux_symbols.grove.folders import FolderTools
@@ -19,7 +21,7 @@ def tools(services: Services, max_result_chars: int) -> list[Tool]:
         "nameContains": parameter("boolean", default=False),
     }
     detail = parameter("integer", "0 names, 1 adds ids and signatures, 2 adds bytes", enum=[0, 1, 2], default=1)
-    return [
+    offered = [
         Tool(
             "outline",
             "A file's definitions, as JSON with ids for `source`.",
@@ -65,3 +67,4 @@ def tools(services: Services, max_result_chars: int) -> list[Tool]:
             Resolver(services, places, max_result_chars).definition,
         ),
     ]
+    return [replace(tool, confined=True) for tool in offered]

@@ -11,6 +11,7 @@ from anyio import CancelScope, current_effective_deadline, to_thread
 from grepmux.api import BadInput, CodeIndex, ParsedFile, Query, Repo, Services, Source, printable
 from grepmux_symbols.grove.replies import Gathered, Item
 from grepmux_symbols.limits import to_json
+from grepmux_symbols.locating import locate
 
 _BATCH = 16
 _SECONDS_TO_REPLY = 0.5
@@ -99,7 +100,7 @@ class Places:
                 unparsed += [counts.trouble] if counts.trouble else []
             for path in sorted(path for path in paths if _is_walked(path, top)):
                 reason = snapshot.left_out.get(path)
-                if reason in ("too large", "unreadable") and index.language_for(path):
+                if reason in ("too large", "unreadable", "unparsable") and index.language_for(path):
                     unparsed.append(f"{self.shown(repo, path)} is {reason}")
                 elif (path == top or not reason) and (index.language_for(path) or not posixpath.splitext(path)[1]):
                     files.append((repo, path))
@@ -129,7 +130,7 @@ class Places:
     async def _locate(self, name: str, argument: str) -> tuple[Repo, str]:
         if not name.strip():
             raise BadInput(f"`{argument}` is empty. Give a path from the root, or an absolute one.")
-        return await to_thread.run_sync(self._services.locate, name)
+        return await locate(self._services, name)
 
     def _file(self, repo: Repo, path: str, source: Source) -> File:
         return File(repo, path, self.shown(repo, path), source.text, source.parsed)

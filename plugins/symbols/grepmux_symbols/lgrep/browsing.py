@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from grepmux.api import BadInput, NotFound, ParsedFile, Source, did_you_mean, printable
-from grepmux_symbols.coverage import files
+from grepmux.kit.gaps import files
 from grepmux_symbols.lgrep.ids import candidates, ids_of, readings, symbol
 from grepmux_symbols.lgrep.results import Result
 from grepmux_symbols.lgrep.scopes import Scope, Scopes

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from anyio import to_thread
 
-from grepmux.api import NotFound, Origin, Pruned, Repo, Services, printable
+from grepmux.api import NotFound, Origin, Pruned, Repo, Services, Unavailable, printable
+from grepmux.kit.files import claim, is_ours, ours_in, remove_ours, write_atomically
 
 KEY_PREFIX = "github:"
 _FORMAT = 1
@@ -35,15 +36,8 @@ class Copy:
         return Repo(self.key, self.files, Origin.CHECKOUT, note=note)
 
     def write(self, path: Path, data: bytes) -> None:
-        """Replace a file in one step, since another gateway may be reading it."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, temporary = tempfile.mkstemp(dir=self.folder)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(data)
-            os.replace(temporary, path)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
+        write_atomically(path, data)
 
     def record(self, gaps: str) -> None:
         """Mark it as present. `gaps` says what it lacks, and is repeated in every answer from it."""
@@ -71,9 +65,14 @@ class Copies:
 
     async def delete(self, key: str) -> bool:
         """False if there was none."""
-        folders = [folder for folder in self._places(key) if folder.is_dir()]
-        for folder in folders:
-            await to_thread.run_sync(_remove, folder)
+        folders = [folder for folder in self._places(key) if is_ours(folder)]
+        try:
+            for folder in folders:
+                await to_thread.run_sync(_remove, folder)
+        except OSError as error:
+            raise Unavailable(
+                f"{error.filename} cannot be deleted ({error.strerror}). Check its permissions."
+            ) from None
         return bool(folders)
 
     async def prune(self, *, execute: bool) -> list[Pruned]:
@@ -81,18 +80,19 @@ class Copies:
 
     async def close(self) -> None:
         if self._stand_in is not None:
-            await to_thread.run_sync(_remove, self._stand_in)
+            await to_thread.run_sync(shutil.rmtree, self._stand_in, True)
 
     def _places(self, key: str) -> list[Path]:
-        name = hashlib.sha256(_with_ref(key).encode("utf-8", "replace")).hexdigest()[:16]
+        name = hashlib.sha256(_with_ref(key).encode("utf-8", "replace")).hexdigest()[:20]
         return [home / name for home in (self._stand_in, self._home) if home]
 
     def _all(self) -> list[Path]:
-        return [folder for home in (self._stand_in, self._home) if home for folder in home.glob("?" * 16)]
+        return [folder for home in (self._stand_in, self._home) if home for folder in ours_in(home)]
 
     def _make(self, key: str) -> Copy:
         copy = Copy(key, self._places(key)[0])
         try:
+            claim(copy.folder)
             # The code may be private.
             copy.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             copy.files.mkdir(exist_ok=True)
@@ -120,9 +120,9 @@ class Copies:
                 if idle_days > (_UNUSED_DAYS if record else 0):
                     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
                     reason = f"not used for {idle_days} days" if record else "an unfinished download"
-                    found.append(Pruned(record[0] if record else str(folder), reason, size))
                     if execute:
                         _remove(folder)
+                    found.append(Pruned(record[0] if record else str(folder), reason, size))
         return found
 
 
@@ -140,6 +140,6 @@ def _record(folder: Path) -> tuple[str, str] | None:
 
 
 def _remove(folder: Path) -> None:
-    with suppress(OSError):
-        (folder / "copy.json").unlink()
-    shutil.rmtree(folder, ignore_errors=True)
+    """The record goes first, so that what a failure leaves does not pass for a whole copy."""
+    (folder / "copy.json").unlink(missing_ok=True)
+    remove_ours(folder)

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -24,13 +25,16 @@ from grepmux.api import (
     current_call,
     printable,
 )
-from grepmux_symbols.coverage import files
+from grepmux.kit.gaps import files
+from grepmux.kit.http import host_of
 from grepmux_symbols.lgrep.copies import KEY_PREFIX, Copy
 from grepmux_symbols.settings import SymbolsSettings
 
 _REPO = re.compile(r"[A-Za-z0-9][\w-]{0,99}/(?!\.\.?\Z)[\w.-]{1,100}", re.ASCII)
 _BAD_REF = re.compile(r"[\0- \x7f~^:?*\[\\\ud800-\udfff]|\.\.|//|^[/.]|/\.|/\Z")
 _BAD_PATH = re.compile(r"(?:^|/)(?:\.{0,2}|\.git)(?:/|\Z)|[\0\\\ud800-\udfff]", re.IGNORECASE)
+_PUBLIC_API_HOST = "api.github.com"
+_PUBLIC_RAW = "https://raw.githubusercontent.com"
 _LINK_MODE = "120000"
 _MAX_FILE_BYTES = 4 << 20
 _AT_ONCE = 8
@@ -65,8 +69,16 @@ class Download:
     def __init__(self, settings: SymbolsSettings, repo: str, ref: str, token: str | None) -> None:
         self._repo, self._ref, self._has_token = repo, ref, bool(token)
         headers = {"Authorization": f"token {token.strip()}"} if token else {}
-        self._api = HttpService(settings.github_api_url, headers={**headers, "Accept": "application/vnd.github+json"})
-        self._raw = HttpService(settings.github_raw_url, headers=headers, max_reply_bytes=_MAX_FILE_BYTES)
+        api_url = settings.github_api_url
+        raw_url = settings.github_raw_url or (_PUBLIC_RAW if host_of(api_url) == _PUBLIC_API_HOST else None)
+        self._has_raw_host = raw_url is not None
+        self._api = settings.http_service(api_url, headers={**headers, "Accept": "application/vnd.github+json"})
+        if raw_url is None:
+            headers["Accept"] = "application/vnd.github.raw+json"
+        elif not _is_same_service(api_url, raw_url):
+            # The user's own headers may hold credentials too.
+            headers, settings = {}, replace(settings, headers={})
+        self._raw = settings.http_service(raw_url or api_url, headers=headers, max_reply_bytes=_MAX_FILE_BYTES)
         self._fetched = 0
         self._failures: list[GrepmuxError] = []
         self._failures_in_a_row = 0
@@ -107,12 +119,19 @@ class Download:
             raise Unavailable(f"{self._api.url} did not answer with a tree. Check github_api_url.")
         return tree
 
+    async def _file(self, path: str) -> HttpReply:
+        if self._has_raw_host:
+            return await self._get(self._raw, quote(f"/{self._repo}/{self._ref}/{path}"), printable(path), [])
+        return await self._get(
+            self._raw, quote(f"/repos/{self._repo}/contents/{path}"), printable(path), [("ref", self._ref)]
+        )
+
     async def _work(self, copy: Copy, queue: Iterator[str], total: int) -> None:
         for path in queue:
             if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
                 return
             try:
-                reply = await self._get(self._raw, quote(f"/{self._repo}/{self._ref}/{path}"), printable(path), [])
+                reply = await self._file(path)
                 await to_thread.run_sync(copy.write, copy.files / path, reply.body)
             except OSError as error:
                 self._fail(Unavailable(f"{printable(path)} cannot be saved in {copy.folder} ({error.strerror})."))
@@ -145,6 +164,14 @@ class Download:
         if reply.status in _EXPLAINED:
             raise NotFound(f"GitHub has no {what}. Check the names; a private repository needs a github_token.")
         return reply
+
+
+def _is_same_service(api_url: str, raw_url: str) -> bool:
+    """Whether the raw host belongs to the GitHub that issued the token. An Enterprise server may use a subdomain."""
+    api, raw = host_of(api_url), host_of(raw_url)
+    if api_url.startswith("https:") and not raw_url.startswith("https:"):
+        return False
+    return raw == host_of(_PUBLIC_RAW) if api == _PUBLIC_API_HOST else raw in (api, f"raw.{api}")
 
 
 def _is_rate_limit(reply: HttpReply) -> bool:

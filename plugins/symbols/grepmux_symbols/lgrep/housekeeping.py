@@ -7,7 +7,7 @@ from typing import NamedTuple
 import anyio
 
 from grepmux.api import CodeIndex, Services, Snapshot, StaleIndex, Unavailable, current_call
-from grepmux_symbols.coverage import files
+from grepmux.kit.gaps import files
 from grepmux_symbols.lgrep.copies import KEY_PREFIX, Copies
 from grepmux_symbols.lgrep.results import Result
 from grepmux_symbols.lgrep.scopes import Scope, Scopes
@@ -114,11 +114,15 @@ class Housekeeping:
 
     def _refusal(self) -> str:
         """Why this caller may not delete; empty if it may."""
-        return {
-            "cli": "",
-            "stdio": "" if self._settings.allow_delete else "Set allow_delete, or make this call with `grepmux call`.",
-            "http": "Others share this cache, so no call over HTTP deletes from it. Use `grepmux prune` on the server.",
-        }[current_call().transport]
+        call = current_call()
+        if not call.may_delete:
+            return "Others share this cache, so no call over HTTP deletes from it. Use `grepmux prune` on the server."
+        # Whoever types a command means it. An agent needs the setting.
+        return (
+            ""
+            if call.waits or self._settings.allow_delete
+            else "Set allow_delete, or make this call with `grepmux call`."
+        )
 
 
 async def _tally(scope: Scope, known: Mapping[str, _Tally]) -> tuple[dict[str, _Tally], str]:

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from anyio import to_thread
 
-from grepmux.api import BadInput, CodeIndex, NotFound, Repo, Services, Snapshot, printable
+from grepmux.api import BadInput, CodeIndex, NotFound, Repo, Services, Snapshot, current_call, printable
 from grepmux_symbols.lgrep.copies import KEY_PREFIX, Copies
+from grepmux_symbols.locating import locate
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,13 @@ class Scopes:
         if not path.strip():
             raise BadInput("path is empty. Give a root's folder; list_repos names them.")
         if path.startswith(KEY_PREFIX):
+            if current_call().repos is not None:
+                raise BadInput("Copies of GitHub repositories are not served to this user. Give a folder in a root.")
             repo = await self._copies.open(path)
             return Scope(repo, self._services.index(repo))
-        return await to_thread.run_sync(self._local, path)
+        repo, relative = await locate(self._services, path)
+        is_folder = await to_thread.run_sync((repo.root / relative).is_dir)
+        return Scope(repo, self._services.index(repo), relative, not is_folder)
 
     async def file(self, scope: Scope, name: str) -> Scope:
         """The file that `name` is when read from `scope`."""
@@ -88,7 +93,3 @@ class Scopes:
         if not found.is_file:
             raise BadInput(f"{printable(path)} is not a file. For a folder use get_repo_outline.")
         return found
-
-    def _local(self, path: str) -> Scope:
-        repo, relative = self._services.locate(path)
-        return Scope(repo, self._services.index(repo), relative, not (repo.root / relative).is_dir())

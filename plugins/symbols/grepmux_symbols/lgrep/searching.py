@@ -18,7 +18,7 @@ from grepmux.api import (
     clip,
     did_you_mean,
 )
-from grepmux_symbols.coverage import files, gaps
+from grepmux.kit.gaps import files, gaps
 from grepmux_symbols.lgrep.ids import ids_of, is_of_kind, symbol
 from grepmux_symbols.lgrep.results import Result
 from grepmux_symbols.lgrep.scopes import Scope, Scopes
@@ -67,7 +67,7 @@ class Searching:
         results = [result for _, result in sorted(found, key=lambda pair: pair[0])[:limit]]
         more = len(found) - len(results) + sum(len(names.by_path[file]) for *_, file in ranked[examined:])
         cut = f"{'up to ' if kind else ''}{more:,} more match; raise limit or narrow the query" if more else ""
-        warnings = (scope.repo.note, gaps(names.pending, names.too_large), cut)
+        warnings = (scope.repo.note, gaps(names.pending, names.too_large), names.trouble, cut)
         return Result({"results": results, "total_matches": len(results)}, "results", warnings)
 
     async def search_text(self, query: str, path: str, max_results: int, case_sensitive: bool) -> Result:

@@ -34,7 +34,9 @@ def tools(services: Services, settings: SymbolsSettings, copies: Copies) -> list
         async def run(arguments: dict[str, Any]) -> ToolResult:
             return await _answer(handler, arguments, settings.max_result_chars)
 
-        options = {"main": False, "deadline": settings.tool_timeout, **options}
+        # The housekeeping tools reach the whole cache and GitHub, past what `Services` would allow a user.
+        is_confined = not hasattr(Housekeeping, handler.__name__)
+        options = {"main": False, "deadline": settings.tool_timeout, "confined": is_confined, **options}
         return Tool(handler.__name__, description, object_schema(properties, *required), run, **options)
 
     return [

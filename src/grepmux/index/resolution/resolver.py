@@ -1,11 +1,19 @@
-"""Answers a symbol query for one repository."""
+"""Answers a symbol query for one repository. Asking for definitions alone loads no grammar, unless none is found."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from grepmux.api import CodeIndex, Hit, Page, Query, Repo, Role, Scanner, Span, State
+from grepmux.api import CodeIndex, Found, Hit, Located, Page, Query, Relation, Repo, Role, Scanner, Span, State
 from grepmux.index.parses import Parses
-from grepmux.kit.names import is_qualified
+from grepmux.index.resolution.census import Census
+from grepmux.kit.gaps import gaps
+from grepmux.kit.names import Fit, qualifier_fit
+
+if TYPE_CHECKING:
+    from grepmux.api.index import Meant
+    from grepmux.index.resolution.inquiries import Inquiries
 
 
 class Resolver:
@@ -13,10 +21,68 @@ class Resolver:
         self._repo, self._index, self._parses, self._scanner = repo, index, parses, scanner
 
     async def resolve(self, query: Query, keeps: Callable[[str], bool] | None) -> Page:
-        found = await self._index.definitions(query.text, keeps=keeps)
-        spans = defaultdict(list)
-        for (path, own), line in zip(found.definitions, found.lines, strict=True):
-            if is_qualified(query, own.qualified, path):
-                spans[path].append(Span(own.line, own.last_line, line, Role.DEFINITION, own.qualified, own.kind))
-        hits = [Hit(self._repo.name, path, tuple(own)) for path, own in spans.items()]
-        return Page(hits, state=State.INDEXING if found.pending else State.OK)
+        # A use in a file that is reported may be of a definition in one that is not.
+        consulted = None if query.references else keeps
+        found = await self._index.definitions(query.text, ignore_case=not query.case_sensitive, keeps=consulted)
+        lines = dict(zip(found.definitions, found.lines, strict=True))
+        meant, keeps = _best_fitting(query, found.definitions), keeps or (lambda path: True)
+        spans: dict[str, list[Span]] = defaultdict(list)
+        problems, ruled_out, remark = [found.trouble], {}, ""
+        if query.references or not meant:
+            async with self._inquiries.open() as inquiry:
+                if not meant:
+                    lines = await inquiry.indirect_definitions(query)
+                    meant = list(lines)
+                if query.references and query.relation is Relation.USES:
+                    spans, ruled_out = await inquiry.uses(query, meant, keeps, _census(query, meant, found))
+                elif query.references:
+                    spans, remark = await inquiry.related(query, meant, keeps)
+                problems += inquiry.problems()
+        for located in meant if query.definitions else ():
+            path, own = located
+            if keeps(path):
+                spans[path].insert(
+                    0, Span(own.line, own.last_line, lines[located], Role.DEFINITION, own.qualified, own.kind)
+                )
+        hits = [
+            Hit(self._repo.name, path, tuple(sorted(own, key=lambda span: span.start)))
+            for path, own in spans.items()
+            if own
+        ]
+        # An anchor names its file, so no other file can hold a definition that is meant.
+        pending, too_large = (0, 0) if query.anchor and meant else (found.pending, found.too_large)
+        if too_large and query.references:
+            too_large = (await self._index.definitions(query.text, keeps=keeps)).too_large
+        detail = "; ".join(dict.fromkeys(filter(None, [gaps(pending, too_large), *problems])))
+        state = State.INDEXING if pending else State.PARTIAL if detail else State.OK
+        return Page(hits, state=state, detail=detail or remark, ruled_out=ruled_out)
+
+    async def meaning(self, path: str, offset: int) -> "Sequence[Meant]":
+        async with self._inquiries.open() as inquiry:
+            return await inquiry.meaning(path, offset)
+
+    @cached_property
+    def _inquiries(self) -> "Inquiries":
+        from grepmux.index.resolution.inquiries import Inquiries
+
+        return Inquiries(self._repo, self._index, self._parses, self._scanner)
+
+
+def _census(query: Query, meant: Sequence[Located], found: Found) -> Census:
+    if found.pending and not query.anchor:
+        return Census.UNFINISHED
+    is_alone = len(meant) == len(found.definitions) and not (found.pending or found.too_large)
+    return Census.ALONE if is_alone else Census.SHARED
+
+
+def _best_fitting(query: Query, definitions: Sequence[Located]) -> list[Located]:
+    if anchor := query.anchor:
+        definitions = [
+            one for one in definitions if one.path == anchor.path and anchor.line in (None, one.definition.line)
+        ]
+    fits = [qualifier_fit(query, own.qualified, path, own.package) for path, own in definitions]
+    best = max(fits, default=Fit.NONE)
+    meant = [one for one, fit in zip(definitions, fits, strict=True) if fit == best != Fit.NONE]
+    # `file#total` is the function, not also the method `Cart.total` beside it.
+    at_top = [one for one in meant if not one.definition.parent] if anchor and not query.qualifier else []
+    return at_top or meant

@@ -1,5 +1,6 @@
 """GitHub's tree and raw-file endpoints on loopback, after its REST documentation."""
 
+import base64
 import hashlib
 import json
 import threading
@@ -18,6 +19,9 @@ class GitHubDouble(LoopbackDouble):
     def __init__(self, repos, token=None):
         self.repos, self.token = repos, token
         self.requests = []
+        self.authorizations = set()
+        self.moved_to = None
+        """Where requests for files are redirected."""
         self.truncated = False
         self.extra_entries = []
         self.allowance = None
@@ -28,7 +32,9 @@ class GitHubDouble(LoopbackDouble):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 with double._lock:
-                    status, headers, body = double._answer(self.path, self.headers.get("Authorization"))
+                    status, headers, body = double._answer(
+                        self.path, self.headers.get("Authorization"), self.headers["Accept"]
+                    )
                 self.send_response(status)
                 for name, value in {**headers, "Content-Length": len(body)}.items():
                     self.send_header(name, str(value))
@@ -42,9 +48,12 @@ class GitHubDouble(LoopbackDouble):
         url = f"http://{self._address}"
         self.settings = {"github_api_url": f"{url}/api", "github_raw_url": f"{url}/raw"}
 
-    def _answer(self, target, authorization):
+    def _answer(self, target, authorization, accept):
+        self.authorizations.add(authorization)
         self.requests.append(unquote(target))
         path, _, query = target.partition("?")
+        if self.moved_to and "/git/trees/" not in path:
+            return 302, {"Location": self.moved_to + target}, b""
         if self.allowance is not None:
             self.allowance -= 1
             if self.allowance < 0 and path.startswith("/api"):
@@ -60,6 +69,10 @@ class GitHubDouble(LoopbackDouble):
                     return 200, {"Content-Type": "application/json"}, json.dumps(self._tree(files)).encode()
                 if (name := unquote(path).removeprefix(f"/raw/{repo}/{ref}/")) in files:
                     return 200, {"Content-Type": "text/plain"}, files[name].encode()
+                name = unquote(path).removeprefix(f"/api/repos/{repo}/contents/")
+                if name in files and unquote(query) == f"ref={ref}":
+                    encoded = {"encoding": "base64", "content": base64.b64encode(files[name].encode()).decode()}
+                    return 200, {}, (files[name] if ".raw" in accept else json.dumps(encoded)).encode()
         return _error(404, "Not Found")
 
     def _tree(self, files):

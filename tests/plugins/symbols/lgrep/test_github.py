@@ -1,5 +1,8 @@
 """`index_symbols_repo`, against a double of GitHub."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.plugins.symbols.lgrep.client import ids, lgrep
@@ -122,3 +125,37 @@ async def test_odd_entries_stay_out_and_a_failed_file_is_counted(root, connect, 
     assert indexed["files_indexed"] == 2 and len(github.requests) == 4
     assert "5 files left out as too large" in indexed["warning"]
     assert "1 file not downloaded: GitHub has no vanished.py" in indexed["warning"]
+
+
+async def test_an_enterprise_server_serves_its_own_files(root, connect, github):
+    github.token = "ghp_enterprise"
+    async with lgrep(
+        connect, root, github_api_url=github.settings["github_api_url"], github_token=github.token
+    ) as call:
+        assert (await call("index_symbols_repo", repo="acme/lib"))["files_indexed"] == 2
+        assert ids((await call("search_symbols", query="alpha", path=KEY))["results"]) == ["src/a b#.py:function:alpha"]
+    assert "/api/repos/acme/lib/contents/lib.go?ref=HEAD" in github.requests
+
+
+async def test_the_token_reaches_no_other_host(root, connect, github):
+    github.token = "ghp_enterprise"
+    with GitHubDouble(github.repos) as other:
+        elsewhere = other.settings["github_raw_url"].replace("127.0.0.1", "localhost")
+        settings = {"github_api_url": github.settings["github_api_url"], "github_token": github.token}
+        async with lgrep(connect, root, github_raw_url=elsewhere, **settings) as call:
+            assert (await call("index_symbols_repo", repo="acme/lib"))["files_indexed"] == 2
+        github.moved_to = elsewhere
+        async with lgrep(connect, root, **settings) as call:
+            assert "redirects to" in (await call("index_symbols_repo", repo="acme/lib", ref="rel/v2"))["warning"]
+    assert other.authorizations == {None}
+
+
+async def test_pruning_deletes_only_what_grepmux_made(root, connect, github):
+    home = Path(os.environ["GREPMUX_CACHE_DIR"], "symbols", "github")
+    write_tree(home, {f"{'a' * length}/notes.txt": "mine" for length in (16, 20)})
+    async with lgrep(connect, root, allow_delete=True, **github.settings) as call:
+        await call("index_symbols_repo", repo="acme/lib")
+        for folder in home.iterdir():
+            os.utime(folder, (0, 0))
+        assert [item["path"] for item in (await call("prune_symbols", dry_run=False))["stale_indexes"]] == [KEY]
+    assert sorted(path.name for path in home.iterdir()) == ["a" * 16, "a" * 20]
