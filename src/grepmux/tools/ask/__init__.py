@@ -70,7 +70,7 @@ class _Ask:
 
     async def _begin(self, question: str, repo: str | None) -> Thread:
         name = question_repo(self._services, repo)
-        thread, kept = Thread(new_thread_id(), name, self._root_folder(name)), False
+        thread, kept = Thread(new_thread_id(), name, self._root_folder(name), user=current_call().user), False
         try:
             thread = await self._put(thread, question)
             if error := thread.turns[-1].error:
@@ -83,6 +83,7 @@ class _Ask:
                 self._threads.forget(thread.id)
 
     async def _go_on(self, thread: Thread, question: str, repo: str | None) -> Thread:
+        current_call().touched.add(thread.repo)
         if repo and question_repo(self._services, repo) != thread.repo:
             raise BadInput(f"Thread {thread.id} is about {thread.repo}. Leave out thread to ask about another repo.")
         if not question.strip():

@@ -86,7 +86,8 @@ class Inquiries:
                 await current_call().progress(round(anyio.current_time() - started), None, self.activity(thread_id))
         # In this order: a run that ends between the two has saved its answer by then.
         running = self.is_running(thread_id)
-        thread = self._threads.load(thread_id)
+        # The caller began the thread or has loaded it. If its repository is forbidden, the turn's error says so.
+        thread = self._threads.load(thread_id, check_rights=False)
         if thread.turns[-1].open and not running:
             thread.turns[-1].error = _INTERRUPTED
         return thread

@@ -51,6 +51,8 @@ class Thread:
     backend: str | None = None
     conversation: str | None = None
     turns: list[Turn] = field(default_factory=list)
+    user: str = ""
+    """Who began it, on a service that has users."""
 
     @property
     def exchanges(self) -> list[Exchange]:
@@ -73,12 +75,13 @@ class Threads:
         self.folder = folder
         self._unsaved: dict[str, Thread] = {}
 
-    def load(self, thread_id: str) -> Thread:
-        """A thread about a repository that the caller may not see is one that does not exist."""
+    def load(self, thread_id: str, *, check_rights: bool = True) -> Thread:
+        """Another user's thread, or one about a repository that the caller may not see, is one that does not exist."""
         file = self._file(thread_id)
         is_stored = re.fullmatch(_ID, thread_id) and os.path.isfile(file)
         thread = self._unsaved.get(thread_id) or (self._read(thread_id) if is_stored else None)
-        if thread is None or not current_call().may_see(thread.repo):
+        call = current_call()
+        if thread is None or (check_rights and not (thread.user == call.user and call.may_see(thread.repo))):
             raise NotFound(
                 f"There is no thread '{printable(clip(thread_id))}' in {self.folder}. "
                 "Give the one from an earlier reply, or leave thread out to start one."
@@ -96,7 +99,8 @@ class Threads:
             turns = [Turn(*(turn[part.name] for part in fields(Turn))) for turn in stored["turns"]]
             if not turns:
                 raise ValueError("no turn")
-            return Thread(thread_id, stored["repo"], stored["folder"], stored["backend"], stored["conversation"], turns)
+            repo, folder, backend, conversation = (stored[key] for key in ("repo", "folder", "backend", "conversation"))
+            return Thread(thread_id, repo, folder, backend, conversation, turns, stored.get("user", ""))
         except (OSError, ValueError, TypeError, KeyError):
             raise GrepmuxError(f"{file} is damaged or cannot be read. Leave thread out to start a new one.") from None
 
