@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 
+import mcp_types as types
 import pytest
 from mcp import Client, StdioServerParameters
 
@@ -206,11 +207,21 @@ def test_gemini_cli_home_moves_the_users_files(user, monkeypatch):
     assert user.path("~/work/.gemini/GEMINI.md").exists() and not user.path("~/.gemini").exists()
 
 
-def test_vs_codes_user_entry_loses_the_variable_that_it_cannot_fill_in(user):
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_vs_codes_user_entry_starts_at_home_and_asks_for_the_open_folder(user, mode):
+    async def open_folders(_):
+        return types.ListRootsResult(
+            roots=[types.Root(uri=path.as_uri()) for path in (user.home, user.home / "my app")]
+        )
+
+    user.write({"~/my app/a.py": "marker = 1\n", "~/.config/grepmux/backends.yaml": "backends: {ripgrep: }\n"})
     old = {"command": "grepmux", "args": ["serve", "--root", "${workspaceFolder}"]}
     user.write({FILES["vscode"][1]: {"servers": {"grepmux": old}}})
     user.init("--client", "vscode", "--scope", "user", "--yes")
     assert command(user, "vscode", 1)[1:] == ["serve", "--native", "none"]
+    async with started(command(user, "vscode", 1), user.home, mode=mode, list_roots_callback=open_folders) as gateway:
+        page = json.loads((await gateway.call_tool("search", {"query": "marker", "format": "json"})).content[0].text)
+    assert [(hit["repo"], hit["path"]) for hit in page["hits"]] == [("my app", "a.py")]
 
 
 def test_codex_is_told_to_pass_on_the_proxy_and_the_caches_place(user, monkeypatch):

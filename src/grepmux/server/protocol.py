@@ -17,6 +17,7 @@ from mcp.shared.subscriptions import ToolsListChanged
 from grepmux import __version__
 from grepmux.api import Call, ToolResult
 from grepmux.gateway import Gateway
+from grepmux.server.client_roots import adopt_client_roots
 from grepmux.tools import UNIFIED
 
 _VIA, _ERROR = "grepmux/via", "grepmux/error"
@@ -81,7 +82,9 @@ def build_server(
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if transport == "stdio" and (question := await adopt_client_roots(gateway, context, params)):
+            return question
         hops = dict(context.meta or {}).get(_VIA)
         via = tuple(map(str, hops)) if isinstance(hops, list) else ()
         call = replace(caller(context), progress=context.session.report_progress, via=via)

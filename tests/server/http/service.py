@@ -61,7 +61,12 @@ async def running_service(folder, *, address="0", env=None, **config):
     """Its configuration, cache and log are in `folder`. Other keywords are the configuration's top-level keys."""
     argv = [*GREPMUX, "serve", "--config", str(write_config(folder, **config)), "--http", address]
     log = folder / "service.log"
-    environment = {**os.environ, "GREPMUX_CACHE_DIR": str(folder / "cache"), **(env or {})}
+    environment = {
+        **os.environ,
+        "GREPMUX_CACHE_DIR": str(folder / "cache"),
+        "GREPMUX_STATE_DIR": str(folder / "state"),
+        **(env or {}),
+    }
     with log.open("wb") as output:
         process = await anyio.open_process(argv, stdout=output, stderr=output, env=environment)
     try:

@@ -89,6 +89,7 @@ async def test_the_audit_log_has_who_what_and_how_but_no_query_and_no_secret(tmp
         assert stat.S_IMODE((tmp_path / "audit").stat().st_mode) == 0o600
         (tmp_path / "audit").rename(tmp_path / "audit.1")
         await post_call(http, token_of("ann"), "list")
+    assert lines[0]["repos"] == lines[1]["repos"] == ["shop"]
     assert [(line["user"], line["tool"], line["outcome"]) for line in lines + audited(tmp_path)] == [
         ("ann", "search", "ok"),
         ("ann", "search", "empty"),
