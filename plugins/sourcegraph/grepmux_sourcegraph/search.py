@@ -3,10 +3,12 @@
 from collections.abc import Mapping, MutableMapping
 from typing import NamedTuple
 
+from anyio import to_thread
+
 from grepmux.api import SearchRequest, Unsupported, language_of
 from grepmux.kit.hosts.catalog import HostProject, Target
 from grepmux.kit.hosts.client import HostClient
-from grepmux.kit.hosts.paging import File, Found, is_wanted
+from grepmux.kit.hosts.paging import File, Found, wanted
 from grepmux_sourcegraph.atoms import EVERY_KIND, field
 from grepmux_sourcegraph.stream import Answer, ask, timeout
 
@@ -62,7 +64,7 @@ class LargeFiles(NamedTuple):
         answer = self.answers.get(self.area.filters) or await self.area.ask(f"case:yes {_TOO_LARGE}")
         if not answer.trouble:
             self.answers[self.area.filters] = answer
-        files = [file for file in self.area.files(answer) if is_wanted(request, file)]
+        files = await to_thread.run_sync(wanted, request, self.area.files(answer))
         # Most of the others are pictures and archives.
         source = [file for file in files if language_of(file.path)]
         read = source if len(source) <= _MOST_LARGE_FILES else []

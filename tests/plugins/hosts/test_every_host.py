@@ -1,9 +1,11 @@
 """What holds for GitHub, GitLab and Sourcegraph alike."""
 
 import random
+from importlib import import_module
 
 import pytest
 
+from grepmux.api import BackendContext, Coverage, Page, Query, Repo, SearchRequest
 from grepmux.testing import SAMPLE, check_contract
 from tests.plugins.hosts.double import TOKEN, Hosted, as_json
 from tests.plugins.zoekt.corpus import CART, MIXED, PROJECTS
@@ -179,7 +181,7 @@ async def test_a_failed_search_is_no_empty_answer(host, gateway_on, answer, caus
 
 
 async def test_a_file_that_cannot_be_read_is_named(host, gateway_on):
-    server = host({"acme/shop": {"a.py": "needle\n", "big.py": "needle\n" * 3000}})
+    server = host({"acme/shop": {"a.py": "needle\n", "big.py": "needle\n" + "hay\n" * 6000}})
     async with gateway_on(server, max_reply_bytes=20_000) as gateway:
         text = (await gateway.call("search", query="needle")).text
     assert all(part in text for part in ("PARTIAL", "big.py could not be read", "acme/shop:a.py"))
@@ -225,3 +227,12 @@ async def test_the_native_tool_gives_true_line_numbers_and_pages(host, gateway_o
     assert "3:         return sum(self.prices)" in found
     assert "next: page=2" in pages[0]
     assert len({line for page in pages for line in page.split("\n") if line.startswith("acme/shop:")}) == 6
+
+
+async def test_a_project_that_is_synced_is_not_asked_about(host, kind):
+    server = host({"acme/shop": SHOP})
+    (offered,) = import_module(f"grepmux_{kind}").grepmux_backend_kinds()
+    backend = offered.create(BackendContext(kind, offered.settings(**server.settings()), None))
+    request = SearchRequest(Query("total"), (Repo("acme/shop"),), decided={"Acme/Shop": [Coverage()]})
+    assert await backend.search(request, None) == Page()
+    assert not server.requests

@@ -71,7 +71,7 @@ async def test_what_the_index_omits_is_found_by_the_advised_call(host, connect, 
         empty = (await gateway.call("search", query="rare_word")).text
         advised = empty.partition('repo="')[2].partition('"')[0]
         (exact,) = await gateway.pages("search", query="rare_word", repo=advised)
-    assert "no hits" in empty
+    assert "not exhaustive" in empty
     assert exact["complete"]
     assert lines_of([exact]) == [("big.py", LARGEST_INDEXED // 6 + 1)]
 

@@ -103,8 +103,7 @@ class CodeHost(Backend, ABC):
 
     def _advice(self, targets: Sequence[Target]) -> str:
         first = targets[0]
-        fetch_name = getattr(self.services, "fetch_name", None)
-        if fetch_name and (name := fetch_name(first.project.clone_url)):
+        if name := self.services.fetch_name(first.project.clone_url):
             each = ", and likewise for the other projects" if len(targets) > 1 else ""
             repo = f"{name}@{first.ref}" if first.ref else name
             return f'For an exact search of a clone, repeat the call with repo="{repo}"{each}.'

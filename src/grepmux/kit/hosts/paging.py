@@ -5,9 +5,11 @@ is spent that the page does not need.
 """
 
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
+
+from anyio import to_thread
 
 from grepmux.api import Hit, Mode, Page, Query, SearchRequest, Services, State, Unavailable, category_of, gather
 from grepmux.kit.candidates import check_files
@@ -84,7 +86,7 @@ async def next_page(
     found = Found()
     while place.steps and not (place.pending or found.trouble or found.left_out or found.skipped):
         found = await place.steps[0].take(request)
-        place = _with_files(request, place, found)
+        place = await to_thread.run_sync(_with_files, request, place, found, abandon_on_cancel=True)
     batch, rest = place.pending[:_FILES_A_PAGE], place.pending[_FILES_A_PAGE:]
     checked = await check_files(services, request.query, batch, read)
     for _, error in checked.unread:
@@ -108,13 +110,15 @@ async def next_page(
     )
 
 
-def is_wanted(request: SearchRequest, file: File) -> bool:
-    return request.keeps(file.path) and not request.is_decided(file.target.name.casefold(), file.path)
+def wanted(request: SearchRequest, files: Iterable[File]) -> list[File]:
+    """Those that pass the filters and are not searched on this machine. It blocks."""
+    kept = (file for file in files if request.keeps(file.path))
+    return [file for file in kept if not request.is_decided(file.target.name.casefold(), file.path)]
 
 
 def _with_files(request: SearchRequest, place: Place, found: Found) -> Place:
     new = {key: file for file in found.files if (key := (file.target.name, file.path)) not in place.seen}
-    files = sorted((file for file in new.values() if is_wanted(request, file)), key=_order(request.query))
+    files = sorted(wanted(request, new.values()), key=_order(request.query))
     following = tuple(found.following)
     if request.query.mode is Mode.KEYWORDS and files:
         # Only the best few files are ranked.

@@ -3,9 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
+from anyio import to_thread
+
 from grepmux.api import SearchRequest, Unsupported, gather
 from grepmux.kit.hosts.catalog import Target
-from grepmux.kit.hosts.paging import File, Found, is_wanted
+from grepmux.kit.hosts.paging import File, Found, wanted
 
 _MOST_PROJECTS = 5
 
@@ -23,7 +25,7 @@ class Sweep(NamedTuple):
     async def take(self, request: SearchRequest) -> Found:
         if self.most_files and len(self.targets) <= _MOST_PROJECTS:
             lists = await gather(lambda target: self.files_of(target, request), self.targets)
-            files = [file for listed in lists for file in listed or () if is_wanted(request, file)]
+            files = await to_thread.run_sync(wanted, request, (file for listed in lists for file in listed or ()))
             if None not in lists and len(files) <= self.most_files:
                 return Found(files)
         refusal = self.cause and f"{self.cause}, or narrow it to {self.most_files:,} files with repo and path."
