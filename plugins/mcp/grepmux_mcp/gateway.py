@@ -77,13 +77,16 @@ class RemoteGateway:
             return [Project(repo["name"], repo["default"], repo["revision"]) for repo in reply.get("repos", ())]
 
     async def read(self, repo: Repo, path: str) -> bytes:
-        reply = await self._ask("read", repo=_name_of(repo), target=printable(path))
+        # Without this prefix, a path such as `other:a.py` would name another repository there.
+        reply = await self._ask("read", repo=_name_of(repo), target=f"{_name_of(repo)}:{printable(path)}")
         with _understood():
             file = reply["files"][0]
-            if file["total_lines"] is None:
+            # It also takes absolute paths, frames and the names of definitions.
+            is_that_file = file["repo"] == _name_of(repo) and file["path"] in (path, printable(path))
+            if is_that_file and file["total_lines"] is None:
                 raise Unsupported(f"{printable(path)} is too large to fetch. Use search to see its lines.")
             # The other gateway takes `a.py:10`, when it has no such file, for a part of `a.py`.
-            if (file["start"], file["end"]) != (1, file["total_lines"]):
+            if not is_that_file or (file["start"], file["end"]) != (1, file["total_lines"]):
                 raise NotFound(f"There is no file '{printable(path)}' in {repo.name}. Use list to see the files.")
             return f"{file['text']}\n".encode() if file["end"] else b""
 
@@ -114,7 +117,7 @@ class RemoteGateway:
         while True:
             reply = await self._ask("list", repo=_name_of(repo), path=path, limit=_PATHS_A_PAGE, cursor=cursor)
             with _understood():
-                paths += [hit["path"] for hit in reply["hits"]]
+                paths += [hit["path"] for hit in reply["hits"] if hit["repo"] == _name_of(repo)]
                 if not (cursor := reply["cursor"]):
                     return Listing(tuple(paths), "; ".join(map(_trouble, _troubled(reply))))
             if len(paths) >= _MOST_PATHS:
@@ -151,6 +154,8 @@ def _search_arguments(query: Query) -> dict[str, object]:
 def _symbol_arguments(query: Query) -> dict[str, object]:
     name = ".".join((*query.qualifier, query.text))
     if anchor := query.anchor:
+        if ":" in anchor.path:
+            raise Unsupported("It would take a path with a colon for another repository. Give the name alone.")
         name = f"{anchor.path}:{anchor.line}" if anchor.line else f"{anchor.path}#{name}"
     if query.relation is not Relation.USES:
         return {"name": name, "show": query.relation.value, "depth": query.relation is Relation.IMPACT and query.depth}
