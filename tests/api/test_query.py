@@ -38,3 +38,9 @@ def test_a_long_run_of_brackets_is_refused_at_once():
     with pytest.raises(BadInput, match="Invalid regex"):
         Query("[" * 16_000, Mode.REGEX).find("")
     assert time.monotonic() - started < 4
+
+
+async def test_many_slow_lines_share_one_allowance_on_the_event_loop():
+    query = Query(r"^(a|a)+(?=b)\d", Mode.REGEX)
+    with pytest.raises(BadInput, match="backtracks too much"):
+        query.spans(("a" * 15 + "c\n") * 2000)

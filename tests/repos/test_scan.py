@@ -91,6 +91,29 @@ async def test_submodules_and_nested_clones(connect, tmp_path):
     assert "1 submodule is not checked out (lib/" in text
 
 
+async def test_a_folder_that_cannot_be_read_is_named(connect, tmp_path, monkeypatch):
+    root = write_tree(tmp_path / "r", {"src/a.py": "needle\n"})
+    # Permissions do not stop the superuser, but a path that is too long stops everyone.
+    monkeypatch.chdir(root)
+    for _ in range(20):
+        os.mkdir("d" * 250)
+        os.chdir("d" * 250)
+    os.chdir(root)
+    async with connect(root, backends=BACKENDS) as gateway:
+        for tool, arguments in (("search", {"query": "needle"}), ("search", {"query": "need.e"}), ("list", {})):
+            header = (await gateway.call(tool, **arguments)).text.partition("\n")[0]
+            assert "PARTIAL" in header
+            assert header.count("could not read 1 of the files (ddd") == 1
+        assert await files(gateway, path="src/") == ["src/a.py"]
+
+
+async def test_a_large_binary_file_is_not_read_to_its_end(connect, tmp_path):
+    root = write_tree(tmp_path / "r", {"a.py": "needle\n", "disk.img": b""})
+    os.truncate(root / "disk.img", 1 << 30)
+    async with connect(root, backends=BACKENDS) as gateway:
+        assert await files(gateway, r"\w{6}", mode="regex") == ["a.py"]
+
+
 async def test_a_nul_hides_no_line_of_a_source_file(connect, tmp_path):
     late = "needle\n" + "hay\n" * 30_000 + "\0\nneedle\n"
     video = random.Random(1).randbytes(4000) + b"\nneedle\n"

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -89,6 +89,8 @@ class FileList:
     """Those of `paths` that ripgrep's walk passes over."""
     overwalked: frozenset[str] = frozenset()
     """The files that ripgrep's walk visits although git ignores them."""
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """The causes of `trouble`, by the full name of the folder."""
 
     @property
     def skipped(self) -> dict[str, int]:

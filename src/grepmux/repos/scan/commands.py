@@ -52,7 +52,8 @@ def _alike(walks: Sequence[Walk]) -> Iterator[list[Walk]]:
 
 
 def _walking(walks: Sequence[Walk]) -> Command:
-    folder = walks[0].folder if len(walks) == 1 else Path(os.path.commonpath([walk.prefix for walk in walks]))
+    prefixes = [walk.prefix for walk in walks]
+    folder = Path(os.path.commonpath([min(prefixes), max(prefixes)]))
     start = len(prefix_of(folder))
     pruned = (walk.prefix[start:] + path for walk in walks for path in walk.pruned)
     globs = ["--glob=!/" + re.sub(r"[][{}*?\\ ]", r"\\\g<0>", path) for path in pruned]

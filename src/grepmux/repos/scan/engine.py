@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from grepmux.api import Query, Span, printable
+from grepmux.api import Query, Span, clip, printable
 from grepmux.repos.scan.contents import Content
 from grepmux.repos.scan.walk import Walk
 
@@ -18,6 +18,10 @@ class Found:
     troubles: dict[str, str] = field(default_factory=dict)
     """Why a file or a folder could not be searched. The name is empty where the program gave none."""
 
+    @property
+    def has_all_spans(self) -> bool:
+        return len(self.spans) == len(self.counts)
+
     def add(self, other: "Found") -> None:
         self.counts |= other.counts
         self.spans |= other.spans
@@ -29,14 +33,19 @@ class Found:
                 facts.pop(file, None)
 
 
+def is_about(name: str, prefix: str) -> bool:
+    """Whether the trouble of this name may concern the folder `prefix`."""
+    return not name or f"{name}/".startswith(prefix)
+
+
 def trouble_in(prefix: str, troubles: Mapping[str, str]) -> str:
     """What a reply says of the troubles of the folder `prefix`."""
-    own = sorted(name for name in troubles if not name or f"{name}/".startswith(prefix))
+    own = sorted(name for name in troubles if is_about(name, prefix))
     if not own:
         return ""
     cause = troubles[own[0]]
     verb = "search" if cause.startswith(("PCRE2", "The regex")) else "read"
-    example = f"{printable(own[0][len(prefix) :] or '.')}: {cause}" if own[0] else cause
+    example = f"{clip(printable(own[0][len(prefix) :] or '.'))}: {cause}" if own[0] else cause
     return f"could not {verb} {len(own)} of the files ({example})"
 
 

@@ -11,20 +11,19 @@ import time
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from anyio import to_thread
 
-from grepmux.api import Children, FileList, Repo, current_call, language_of
-from grepmux.repos.scan.contents import Content, read_part
-from grepmux.repos.scan.engine import Engine, trouble_in
+from grepmux.api import Children, FileList, Repo, current_call
+from grepmux.repos.scan.contents import read_part
+from grepmux.repos.scan.engine import Engine, is_about, trouble_in
 from grepmux.repos.scan.rules import RULE_FILES, outer_rule_files, user_rule_file, walked
 from grepmux.repos.scan.stamps import Stamp, is_settled, stamp_of
 from grepmux.repos.scan.tracked import Tracked, TrackedFiles, is_direct
 from grepmux.repos.scan.walk import Walk, folders_above
 
-_BULKY_SIZE = 1 << 20
 _LARGE_TREE = 1000
 _FEW_STAMPS = 500
 _MAX_SNAPSHOTS = 2000
@@ -36,20 +35,10 @@ class Snapshot:
     listing: FileList
     stamps: Mapping[str, Stamp] | None
     """None if it cannot be trusted beyond the call that took it."""
-    census: dict[str, Content] = field(default_factory=dict)
-    """The files that were not plain text when their starts were last read."""
-    census_time: float | None = None
 
     @cached_property
     def paths(self) -> frozenset[str]:
         return frozenset(self.listing.paths)
-
-    @cached_property
-    def bulky(self) -> list[str]:
-        """The large files of no known language, largest first. Blocks."""
-        suspects = (path for path in self.listing.paths if language_of(path) is None)
-        sizes = {path: size for path in suspects if (size := stamp_of(self.walk.prefix + path)[2]) > _BULKY_SIZE}
-        return sorted(sizes, key=sizes.__getitem__, reverse=True)
 
 
 class FileSets:
@@ -59,15 +48,12 @@ class FileSets:
 
     async def current(self, engine: Engine, repos: Sequence[Repo], ignored: bool) -> list[Snapshot]:
         """A snapshot of each. Its `paths` may lack new files in a folder that had none, which ripgrep's walk finds."""
-        kept = [self.last(repo, ignored) for repo in repos]
+        kept = [self._kept.get((str(repo.root), repo.origin, ignored)) for repo in repos]
         is_quick = sum(len(snapshot.stamps or ()) for snapshot in kept if snapshot) <= _FEW_STAMPS
         valid = _unchanged(kept) if is_quick else await to_thread.run_sync(_unchanged, kept)
         stale = [repo for repo, snapshot in zip(repos, valid, strict=True) if snapshot is None]
         taken = iter(await self.afresh(engine, stale, ignored))
         return [snapshot or next(taken) for snapshot in valid]
-
-    def last(self, repo: Repo, ignored: bool) -> Snapshot | None:
-        return self._kept.get((str(repo.root), repo.origin, ignored))
 
     async def afresh(
         self, engine: Engine, repos: Sequence[Repo], ignored: bool, among: Sequence[str] = ()
@@ -91,8 +77,6 @@ class FileSets:
         if len(self._kept) > _MAX_SNAPSHOTS:
             self._kept.clear()
         for repo, snapshot in () if among else zip(repos, snapshots, strict=True):
-            if last := self.last(repo, ignored):
-                snapshot.census = last.census
             self._kept[str(repo.root), repo.origin, ignored] = snapshot
         return snapshots
 
@@ -128,7 +112,8 @@ class FileSets:
             stamps = {name: stamp_of(name) for name in (*folders, *rule_files, *tracked.indexes)}
             if trouble or not all(is_settled(stamp, started) for stamp in stamps.values()):
                 stamps = None
-        return Snapshot(walk, FileList(paths, trouble, absent, links, unwalked, overwalked), stamps)
+        unreadable = {name: cause for name, cause in troubles.items() if is_about(name, walk.prefix)}
+        return Snapshot(walk, FileList(paths, trouble, absent, links, unwalked, overwalked, unreadable), stamps)
 
 
 def lies_within(path: str, within: Sequence[str]) -> bool:

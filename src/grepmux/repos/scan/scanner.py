@@ -23,13 +23,14 @@ from grepmux.api import (
 )
 from grepmux.kit.children import ChildProcesses
 from grepmux.kit.regexes import parse
+from grepmux.repos.scan.census import Census
 from grepmux.repos.scan.contents import Contents
-from grepmux.repos.scan.counting import Counting
+from grepmux.repos.scan.counting import count
 from grepmux.repos.scan.engine import Engine, Found, trouble_in
 from grepmux.repos.scan.fileset import FileSets
 from grepmux.repos.scan.gitgrep import INSTALL_RIPGREP, GitGrep
 from grepmux.repos.scan.narrowing import TextIndex
-from grepmux.repos.scan.plan import Plan, Scope
+from grepmux.repos.scan.plan import Plan, Planner, Selection
 from grepmux.repos.scan.queues import Queues
 from grepmux.repos.scan.reading import Reading
 from grepmux.repos.scan.ripgrep import Ripgrep
@@ -56,6 +57,7 @@ class TextScanner:
         self._queues = Queues()
         self._sets = FileSets(children)
         self._contents = Contents()
+        self._census = Census(self._contents)
         self._fetches: dict[tuple[str, Query], _Fetch] = {}
         self._found: Engine | None = None
 
@@ -98,22 +100,21 @@ class TextScanner:
         only: Mapping[str, Sequence[str]] | None = None,
         keeps: Callable[[str], bool] | None = None,
     ) -> list[Counts]:
-        reading, scope = self._reading(query), Scope(within, keeps)
-        gone = {repo.name: Counts({}, trouble=_gone(repo)) for repo in repos if not os.path.isdir(repo.root)}
-        if repos and len(gone) == len(repos):
+        reading, selection = self._reading(query), Selection(within, keeps)
+        planner = Planner(reading, self._sets, self._census, selection)
+        counts = {repo.name: Counts({}, trouble=_gone(repo)) for repo in repos if not os.path.isdir(repo.root)}
+        if repos and len(counts) == len(repos):
             raise Unavailable(_gone(repos[0]))
-        counts = dict(gone)
-        for group in apart([repo for repo in repos if repo.name not in gone], lambda repo: prefix_of(repo.root)):
-            counting = Counting(reading, self._sets, self._contents, scope)
+        for group in apart([repo for repo in repos if repo.name not in counts]):
             plans = {repo.name: Plan.for_files(repo, only[repo.name]) for repo in group if only and repo.name in only}
             rest = [repo for repo in group if repo.name not in plans]
-            known = await self.index.narrow(rest, query) if self.index and rest and not ignored else {}
-            for repo in rest:
-                if repo.root in known:
-                    plans[repo.name] = Plan.from_index(repo, known[repo.root], scope, can_walk=reading.engine.walks)
+            if self.index and rest and not ignored and (known := await self.index.narrow(rest, query)):
+                plans |= {
+                    repo.name: await planner.from_index(repo, known[repo.root]) for repo in rest if repo.root in known
+                }
             if rest := [repo for repo in rest if repo.name not in plans]:
-                plans.update(zip((repo.name for repo in rest), await counting.plans(rest, ignored), strict=True))
-            counts.update(zip(plans, await counting.counts(list(plans.values())), strict=True))
+                plans.update(zip((repo.name for repo in rest), await planner.from_disk(rest, ignored), strict=True))
+            counts.update(zip(plans, await count(list(plans.values()), reading, self._census, selection), strict=True))
         return [counts[repo.name] for repo in repos]
 
     async def lines(self, repo: Repo, query: Query, paths: Sequence[str], most: int) -> dict[str, list[Span]]:

@@ -2,11 +2,11 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from grepmux.api import Origin, Repo
 from grepmux.repos.gitfiles import nested_worktrees, work_tree_of
@@ -15,8 +15,6 @@ from grepmux.repos.scan.contents import read_part
 # Windows allows 32,767 characters on a command line, and the query needs its share.
 PATH_CHARACTERS = 7_000 if os.name == "nt" else 96_000
 _MAX_PRUNED = 500
-
-T = TypeVar("T")
 
 
 def prefix_of(folder: Path) -> str:
@@ -47,8 +45,10 @@ class Walk:
         obeys_git_rules = obeys_rules and (tree is not None or not _hides_everything(f"{prefix}.gitignore"))
         return cls(repo.root, prefix, obeys_rules, obeys_git_rules, tree, pruned, can_share)
 
-    def narrowed(self, within: Sequence[str], left_out: Iterable[str] = ()) -> Self:
+    def narrowed(self, within: Sequence[str], left_out: Sequence[str] = ()) -> Self:
         """The same walk, sparing what it can of the folders beside `within` and of the files `left_out`."""
+        if not within and not left_out:
+            return self
         spared = [path for path in (*left_out, *_beside(self.folder, within)) if path.isprintable()]
         return replace(self, pruned=(*self.pruned, *spared[:_MAX_PRUNED])) if spared else self
 
@@ -86,16 +86,16 @@ def folders_above(path: str) -> Iterator[str]:
         yield path[: end + 1]
 
 
-def apart(items: Iterable[T], prefix: Callable[[T], str]) -> list[list[T]]:
-    """`items` in groups in which no folder holds another, so that a file's full name tells whose it is."""
-    groups: list[dict[str, T]] = []
-    for own, item in sorted(((prefix(item), item) for item in items), key=itemgetter(0)):
-        holders = (own, *folders_above(own))
-        group = next((group for group in groups if group.keys().isdisjoint(holders)), None)
+def apart(repos: Iterable[Repo]) -> list[list[Repo]]:
+    """Groups in which no folder holds another, so that a file's full name tells whose it is."""
+    groups: list[list[tuple[str, Repo]]] = []
+    # In this order, whatever a folder holds comes straight after it.
+    for prefix, repo in sorted(((prefix_of(repo.root), repo) for repo in repos), key=itemgetter(0)):
+        group = next((group for group in groups if not prefix.startswith(group[-1][0])), None)
         if group is None:
-            groups.append(group := {})
-        group[own] = item
-    return [list(group.values()) for group in groups]
+            groups.append(group := [])
+        group.append((prefix, repo))
+    return [[repo for _, repo in group] for group in groups]
 
 
 def by_folder(names: Iterable[str], prefixes: Sequence[str]) -> dict[str, list[str]]:
