@@ -18,10 +18,10 @@ from grepmux.api.regex_tokens import invalid
 _LONG_PATTERN = 200
 _SECONDS_ON_THE_EVENT_LOOP = 0.15
 _SECONDS_IN_THREADS = 2.0
-_SECONDS_A_MATCH = 0.5
+_SECONDS_A_MATCH = 0.08
 _USUAL_SECONDS, _USUAL_SECONDS_A_CHARACTER = 1e-4, 1e-6
-# Letting go of the GIL costs more than matching a short line does.
-_LONG_TEXT = 2000
+# Letting go of the GIL costs more than most matches do, so a thread first tries without.
+_SECONDS_WITH_THE_GIL = 0.005
 
 
 class Matcher:
@@ -36,6 +36,8 @@ class Matcher:
             self._compiled = regex.compile(source, flags, cache_pattern=False)
         except (regex.error, RecursionError, OverflowError) as error:
             raise invalid(getattr(error, "msg", str(error))) from None
+        # Only a repeated group takes memory as it goes, at about a gigabyte a second.
+        self._seconds_in_a_thread = _SECONDS_A_MATCH if regex.search(r"\)[*+{]", source) else _SECONDS_IN_THREADS
         self._seconds_left = {True: _SECONDS_ON_THE_EVENT_LOOP, False: _SECONDS_IN_THREADS}
 
     def ranges(self, text: str) -> Iterator[tuple[int, int]]:
@@ -45,15 +47,17 @@ class Matcher:
             position = max(found[1], found[0] + 1)
 
     def _search(self, text: str, position: int, on_loop: bool) -> tuple[int, int] | None:
-        left = self._seconds_left[on_loop]
         started = time.thread_time()
         try:
-            if left <= 0:
+            if self._seconds_left[on_loop] <= 0:
                 raise TimeoutError
-            # The library's clock also counts other threads, so only this thread's time is charged.
-            timeout = _SECONDS_ON_THE_EVENT_LOOP if on_loop else _SECONDS_A_MATCH
-            releases = not on_loop and (len(text) > _LONG_TEXT or left < _SECONDS_IN_THREADS)
-            found = self._compiled.search(text, position, timeout=timeout, concurrent=releases)
+            try:
+                seconds = _SECONDS_A_MATCH if on_loop else _SECONDS_WITH_THE_GIL
+                found = self._compiled.search(text, position, timeout=seconds, concurrent=False)
+            except TimeoutError:
+                if on_loop:
+                    raise
+                found = self._compiled.search(text, position, timeout=self._seconds_in_a_thread, concurrent=True)
         except (TimeoutError, MemoryError):
             self._seconds_left[on_loop] -= time.thread_time() - started
             raise BadInput("The regex backtracks too much to be checked. Remove its nested repetition.") from None

@@ -1,6 +1,8 @@
 """What a query asks of a search program."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 from grepmux.api import Mode, Query, escape_regex
 from grepmux.api.dialect import Dialect, has_word_edges, needs_pcre, written
@@ -26,7 +28,8 @@ def is_whole_word(query: Query) -> bool:
     return query.word or query.mode is Mode.SYMBOL
 
 
-def ripgrep_arguments(query: Query) -> list[str]:
+@lru_cache(maxsize=16)
+def ripgrep_arguments(query: Query) -> Sequence[str]:
     """Raises `BadInput` for a regex that is invalid or too large."""
     arguments = ["--case-sensitive" if query.case_sensitive else "--ignore-case"]
     arguments += ["--multiline"] if query.multiline else []

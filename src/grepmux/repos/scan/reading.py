@@ -1,7 +1,6 @@
 """Running the search program so that it sees each file as `read` shows it."""
 
 import os
-import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from anyio import from_thread, to_thread
@@ -35,6 +34,8 @@ class Reading:
         files = [file for file, content in unusual.items() if content in self._misread]
         if not files:
             return Found()
+        import tempfile
+
         try:
             scratch = tempfile.TemporaryDirectory(prefix="grepmux-", ignore_cleanup_errors=True)
         except OSError as error:

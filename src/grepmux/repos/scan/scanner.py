@@ -108,10 +108,10 @@ class TextScanner:
         for group in apart([repo for repo in repos if repo.name not in counts]):
             plans = {repo.name: Plan.for_files(repo, only[repo.name]) for repo in group if only and repo.name in only}
             rest = [repo for repo in group if repo.name not in plans]
-            if self.index and rest and not ignored and (known := await self.index.narrow(rest, query)):
-                plans |= {
-                    repo.name: await planner.from_index(repo, known[repo.root]) for repo in rest if repo.root in known
-                }
+            known = await self.index.narrow(rest, query) if self.index and rest and not ignored else {}
+            for repo in rest:
+                if repo.root in known:
+                    plans[repo.name] = await planner.from_index(repo, known[repo.root])
             if rest := [repo for repo in rest if repo.name not in plans]:
                 plans.update(zip((repo.name for repo in rest), await planner.from_disk(rest, ignored), strict=True))
             counts.update(zip(plans, await count(list(plans.values()), reading, self._census, selection), strict=True))
