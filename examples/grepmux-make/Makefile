@@ -1,6 +1,6 @@
-# Run check before every release.
-check:
-	pytest tests
+# Run lint before you push.
+lint:
+	ruff check
 
-release: check
-	python -m build
+test: lint
+	pytest tests

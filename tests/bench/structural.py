@@ -22,7 +22,7 @@ BACKENDS = {"ripgrep": {}, "symbols": {}, "structural": {"deadline": 120}}
 PATTERNS = {
     "python": [
         "raise $E($$$) from $C",
-        "isinstance($A, ($$$))",
+        "isinstance($A, $B)",
         "with pytest.raises($E): $$$",
         "def $F(self, $$$) -> None: $$$",
         "[$X for $X in $Y if $C]",

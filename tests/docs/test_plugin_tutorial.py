@@ -1,5 +1,6 @@
-"""The tutorial's two packages, built as wheels, installed beside grepmux and queried as the page says."""
+"""The example packages, built as wheels, installed beside grepmux and queried as the page says."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -7,8 +8,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 from tests.support.trees import write_tree
 
@@ -50,20 +49,35 @@ def test_the_first_plugin_works_as_written(tmp_path):
     assert status == 0 and "1 passed" in report, report
 
 
-def test_the_excerpts_are_the_examples_code():
-    excerpts = {name: body.partition("\n")[2] for name, body in FILES.items() if "/" in name}
-    assert len(excerpts) == 2 and all(body in (TOP / name).read_text("utf-8") for name, body in excerpts.items())
+def test_the_plugins_for_the_first_api_are_as_they_were_released():
+    """Others' plugins were copied from these. If one breaks, mend grepmux and leave the example alone."""
+    sources = [FILES["grepmux_snippets.py"], FILES["test_snippets.py"]]
+    sources += [path.read_text("utf-8") for path in sorted(TOP.glob("examples/grepmux-astgrep/*/*.py"))]
+    assert hashlib.sha256("".join(sources).encode()).hexdigest()[:16] == "d23a6082775e5271"
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    return install(TOP / "examples/grepmux-astgrep", tmp_path_factory.mktemp("astgrep"))
+def test_the_second_plugin_works_as_written(tmp_path):
+    ((name, body),) = [(name, body) for name, body in FILES.items() if "/" in name]
+    assert body.partition("\n")[2] in (TOP / name).read_text("utf-8")
+    folder = shutil.copytree(TOP / "examples/grepmux-make", tmp_path / "make", ignore=shutil.ignore_patterns("__py*"))
+    site = install(folder, tmp_path)
+    command, output = shown("grepmux-make")
+    assert python("-m", *command, cwd=folder, site=site) == (0, output)
+    status, report = python("-m", "pytest", "-q", cwd=folder / "tests", site=site)
+    assert status == 0 and "1 passed" in report, report
 
 
-def test_astgrep_answers_as_the_page_shows_and_keeps_the_contract(site, tmp_path):
+def test_a_plugin_for_the_first_api_still_loads_and_answers(tmp_path):
+    site = install(TOP / "examples/grepmux-astgrep", tmp_path)
     shop = shutil.copytree(TOP / "examples/shop", tmp_path / "shop")
     config = write_tree(tmp_path, {"backends.yaml": "backends: {ripgrep: {}, astgrep: {}}"}) / "backends.yaml"
-    command, output = shown("astgrep_search")
+    command = ["grepmux", "call", "astgrep_search", '{"pattern": "raise PaymentError($$$)", "language": "python"}']
+    output = (
+        "raise PaymentError($$$): 2 of 2 matches | searched 4 python files\n"
+        'shop/payments.py:17: raise PaymentError("the bank did not answer")  <charge>\n'
+        'shop/payments.py:22: raise PaymentError( "the cart is empty: add an item before you check out", )'
+        "  <checkout>\n"
+    )
     assert python("-m", *command, cwd=shop, site=site, GREPMUX_CONFIG=str(config)) == (0, output)
     assert '"kind-astgrep"' in python("-m", "grepmux", "schema", cwd=shop, site=site)[1]
     tests = shutil.copytree(TOP / "examples/grepmux-astgrep/tests", tmp_path / "tests")

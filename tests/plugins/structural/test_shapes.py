@@ -18,7 +18,7 @@ pytest.importorskip("ast_grep_py")
 
 BACKENDS = {"ripgrep": {}, "symbols": {}, "structural": {}}
 FILES = {
-    "net.py": "def fetch(url):\n    # retry(get, attempts=1)\n    return retry(\n        get,\n        attempts=3,\n    )\n",
+    "net.py": "def fetch(url):\n    # retry(get, attempts=1)\n    return retry(\n  get,\n  attempts=3,\n    )\n",
     "job.py": "retry(run, attempts=2); retry(stop, attempts=2)\nretry(run)\n",
     "web/a.ts": "function go() { retry(load, 3); console.log('a') }\n",
     "web/b.tsx": "const B = () => <p onClick={() => retry(save, 1)} />\n",

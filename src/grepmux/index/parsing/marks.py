@@ -1,4 +1,4 @@
-"""Runs a language's query and keeps what it captured, as byte offsets. docs/languages.md lists the captures."""
+"""Runs a language's query and keeps what it captured, as byte offsets. queries/README.md lists the captures."""
 
 import re
 from collections.abc import Mapping

@@ -1,0 +1,3 @@
+backends:
+  ripgrep: {}
+  make: {}
