@@ -23,6 +23,16 @@ class Located(NamedTuple):
     definition: Definition
 
 
+class Meant(NamedTuple):
+    """Where a name is declared. The bytes are those of the name, in the text as UTF-8."""
+
+    path: str
+    start_byte: int
+    end_byte: int
+    is_import: bool = False
+    """It is an import that leads out of the repository, or nowhere."""
+
+
 @dataclass(frozen=True, slots=True)
 class Found:
     """The answer to a look-up by name, and what it could not cover."""
@@ -60,7 +70,7 @@ class Snapshot:
     pending: Collection[str] = ()
     """Files that are new or changed and not indexed yet."""
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """Reason by path, for the other files: `binary`, `too large`, `excluded`, `unreadable` or `unparsable`."""
+    """Reason by path, for the other files: `binary`, `too large`, `excluded` or `unreadable`."""
     parser: str = ""
     """Changes with the grammars and queries. What is derived from a parse holds for one digest and one `parser`."""
     trouble: str = ""
@@ -112,6 +122,9 @@ class CodeIndex(Protocol):
 
         `keeps` limits the files that are reported, not those that are consulted.
         """
+
+    async def meaning(self, path: str, offset: int) -> Sequence[Meant]:
+        """The declarations, local ones too, that the name at this byte stands for. Empty if that is not known."""
 
     async def names_containing(self, part: str, *, keeps: Callable[[str], bool] | None = None) -> Names:
         """The defined names that hold `part`, in any case. Like `definitions`, it needs no finished index."""
