@@ -1,6 +1,7 @@
 """A running gateway: all parts, wired together. The server, the command line and tests each open one."""
 
 import os
+import shutil
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -52,7 +53,7 @@ class Gateway:
         self._scanners: dict[str | None, TextScanner] = {}
         self.indexes = IndexService(cache, self.scanner(), self.jobs, self.children, plugins.languages)
         self.host = Host()
-        engines = Engines(self.scanner(), self.index, self.parse, self._version, config.deadline)
+        engines = Engines(self.scanner(), self.index, self.parse, self.indexes.version, config.deadline)
         self.repositories = Repositories(roots, self._sources_of, self.host, engines)
         self.searches = Searches(self.repositories, self.host.backends)
         self.tools = Registry(self._unified_tool, self.host.backends, config)
@@ -65,9 +66,9 @@ class Gateway:
         async def start() -> None:
             await anyio.sleep(_WARM_AFTER_SECONDS)
             backends = [running.backend for running in self.host.backends if not running.backend.remote]
-            if any(b.modes & {Mode.SYMBOL, Mode.SEMANTIC} and Mode.LITERAL not in b.modes for b in backends):
-                for root in self.roots:
-                    self.indexes.warm(root)
+            parses = any(b.modes & {Mode.SYMBOL, Mode.SEMANTIC} and Mode.LITERAL not in b.modes for b in backends)
+            for root in self.roots if any(backend.modes for backend in backends) else ():
+                self.indexes.warm(root, parses=parses)
 
         self.jobs.start(object(), start)
 
@@ -83,6 +84,9 @@ class Gateway:
     def scanner(self, binary: str | None = None) -> TextScanner:
         if binary not in self._scanners:
             self._scanners[binary] = TextScanner(self.children, self.jobs, binary)
+            # The index follows the files that the default program lists, and git lists others than rg does.
+            if binary and shutil.which("rg"):
+                self._scanners[binary].index = self.indexes
         return self._scanners[binary]
 
     def index(self, repo: Repo) -> CodeIndex:
@@ -111,9 +115,6 @@ class Gateway:
 
     def tools_changed(self) -> None:
         self.tools.changed()
-
-    async def _version(self, repo: Repo) -> int | None:
-        return None
 
     def _sources_of(self, roots: Sequence[Repo]) -> Sources:
         return Sources(roots, self.config.environments, self.cache_dir, self.children, self.jobs)

@@ -61,7 +61,7 @@ def source_tree(size):
     def sample():
         return [file for n, file in enumerate(_distinct_files()) if n // 20 % (_LARGE // size) == 0][:size]
 
-    return _made_once(f"tree{size}", sample)
+    return _made_once(f"tree{size // 1000}k", sample)
 
 
 def standard_library():

@@ -10,12 +10,13 @@ from contextlib import closing
 import pytest
 
 from grepmux.kit import database
+from grepmux.kit.files import claim
 from tests.index.rig import build, modules, places, repo_at
 from tests.support.trees import git, git_repo, write_tree
 
 
 def store_file(cache):
-    (path,) = cache.glob("index/*.sqlite")
+    (path,) = cache.glob("index/[0-9a-f]*.sqlite")
     return path
 
 
@@ -118,8 +119,8 @@ async def test_a_cache_folder_that_cannot_be_made_only_warns(tmp_path, cache, op
     async with open_service() as service:
         assert (await build(service, root)).startswith(f"{count} files indexed; {count} definitions")
         assert await places(service.index(repo_at(root)), "work_3") == ["pkg3/m3.py:1"]
-        (problem,) = service.problems()
-        assert "cannot be saved" in problem and "GREPMUX_CACHE_DIR" in problem
+        assert service.problems()
+        assert all("cannot be saved" in problem and "GREPMUX_CACHE_DIR" in problem for problem in service.problems())
         assert await service.prune(execute=True) == []
 
 
@@ -137,6 +138,20 @@ async def test_a_full_or_read_only_cache_only_warns(tmp_path, cache, open_servic
     assert store_file(cache).stat().st_ino == inode
 
 
+async def test_a_file_that_grepmux_did_not_make_is_never_replaced(tmp_path, cache, open_service):
+    root = write_tree(tmp_path / "r", modules(3))
+    async with open_service() as service:
+        await build(service, root)
+    path = store_file(cache)
+    shutil.rmtree(cache)
+    write_tree(path.parent, {path.name: "my notes"})
+    async with open_service() as service:
+        await build(service, root)
+        assert "was not made by grepmux" in service.problems()[0]
+        assert await service.prune(execute=True) == []
+    assert path.read_text() == "my notes"
+
+
 async def test_prune_removes_only_what_is_unused_and_only_when_told(tmp_path, cache, open_service):
     kept, gone, idle = (write_tree(tmp_path / name, modules(3, name)) for name in ("kept", "gone", "idle"))
     write_tree(gone, {"shared.py": modules(1, "kept")["pkg0/m0.py"]})
@@ -147,12 +162,20 @@ async def test_prune_removes_only_what_is_unused_and_only_when_told(tmp_path, ca
         await build(service, kept)
     shutil.rmtree(gone)
     run_sql(cache, f"UPDATE trees SET used = {time.time() - 40.5 * 86_400}")
-    write_tree(cache / "index", {"old.sqlite": "x", "recent.sqlite": "x"})
-    os.utime(cache / "index/old.sqlite", (0, 0))
+    unmarked = cache / "index/0123456789ab.sqlite"
+    shutil.copy(store_file(cache), unmarked)
+    for name in ("old.sqlite", "recent.sqlite"):
+        claim(cache / "index" / name)
+    write_tree(cache / "index", dict.fromkeys(["old.sqlite", "recent.sqlite", "mine.sqlite"], "x"))
+    with closing(sqlite3.connect(cache / "index/ba9876543210.sqlite")) as mine:
+        mine.execute("CREATE TABLE parses (digest)")
+    for name in ("old", "mine", "ba9876543210", unmarked.stem):
+        os.utime(cache / f"index/{name}.sqlite", (0, 0))
     async with open_service() as service:
         service.index(repo_at(kept))
         found = await service.prune(execute=False)
         assert [(item.what, item.reason) for item in found] == [
+            (str(unmarked), "a code index of another version"),
             (str(cache / "index/old.sqlite"), "a code index of another version"),
             ("parses of 1 old file versions", "no indexed folder holds their text"),
             (f"code index of {gone}", "the folder is gone"),
@@ -161,6 +184,6 @@ async def test_prune_removes_only_what_is_unused_and_only_when_told(tmp_path, ca
         assert all(item.size for item in found)
         assert await service.prune(execute=True) == found
         assert await service.prune(execute=False) == []
-        assert (cache / "index/recent.sqlite").exists()
+        assert all((cache / f"index/{name}.sqlite").exists() for name in ("recent", "mine", "ba9876543210"))
         assert (await build(service, kept)).endswith("; 0 files parsed now")
         assert (await build(service, idle)).endswith("; 3 files parsed now")

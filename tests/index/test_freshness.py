@@ -1,6 +1,6 @@
 """The very next answer follows the disk, whether the tree is swept or watched."""
 
-import errno
+import mmap
 import os
 import random
 import shutil
@@ -9,7 +9,9 @@ import sys
 import anyio
 import pytest
 
-from grepmux.index import folder, freshness, watcher
+from grepmux.index.freshness import stamps, tree, watcher
+from grepmux.index.symbols import folder
+from grepmux.kit import inotify
 from grepmux.repos.scan.scanner import TextScanner
 from tests.index.rig import modules, places, repo_at
 from tests.support.programs import require
@@ -18,27 +20,22 @@ from tests.support.trees import git, git_repo, write_tree
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a watcher's events come late")
 
 
-@pytest.fixture
-def watching(monkeypatch):
-    monkeypatch.setattr(freshness, "WATCH_ABOVE", 0)
-
-
 @pytest.fixture(params=["swept", pytest.param("watched", marks=linux_only)])
-def either_way(request):
-    if request.param == "watched":
-        request.getfixturevalue("watching")
+def either_way(request, monkeypatch):
+    if request.param == "swept":
+        monkeypatch.setattr(watcher, "_is_local", lambda root: False)
 
 
 @pytest.fixture
 def listings(monkeypatch):
     """Grows by one with each listing of a tree."""
-    calls, files = [], TextScanner.files
+    calls, files = [], TextScanner.listing
 
     async def counted(self, repo, **options):
         calls.append(repo)
         return await files(self, repo, **options)
 
-    monkeypatch.setattr(TextScanner, "files", counted)
+    monkeypatch.setattr(TextScanner, "listing", counted)
     return calls
 
 
@@ -73,7 +70,8 @@ async def test_a_same_size_rewrite_that_restores_the_time(tmp_path, open_service
 
 
 async def test_rewrites_within_one_tick_of_a_coarse_clock(tmp_path, open_service, either_way, monkeypatch):
-    monkeypatch.setattr(folder, "stamp_of", lambda status: status.st_size)
+    for module in (folder, stamps):
+        monkeypatch.setattr(module, "stamp_of", lambda status: status.st_size)
     monkeypatch.setattr(folder, "has_settled", lambda status: False)
     root = write_tree(tmp_path / "r", {"m.py": "def aaa(): pass\n"})
     async with open_service() as service:
@@ -182,28 +180,27 @@ async def test_concurrent_callers_share_a_sweep(tmp_path, open_service, listings
 
 
 @linux_only
-async def test_a_watched_tree_is_listed_only_for_a_new_file(tmp_path, open_service, watching, listings):
+async def test_a_watched_tree_is_listed_only_for_a_new_file(tmp_path, open_service, listings):
     root = git_repo(tmp_path / "r", {**modules(5), ".gitignore": "*.log\n"})
     write_tree(root, {"busy.log": "0"})
     async with open_service() as service:
         index = service.index(repo_at(root))
         await index.ready()
-        write_tree(root, {"busy.log": "1"})
+        await anyio.sleep(0.06)
         first = await index.ready()
         listings.clear()
         write_tree(root, {"busy.log": "2"})
-        git(root, "commit", "-q", "--allow-empty", "-m", "Only git's own files change")
+        git(root, "tag", "only-files-of-git-change")
         assert await index.snapshot() is first
         write_tree(root, {"pkg1/m1.py.tmp": "def edited(): pass\n"})
         (root / "pkg1/m1.py.tmp").rename(root / "pkg1/m1.py")
         (root / "pkg2/m2.py").unlink()
         snapshot = await index.snapshot()
         assert (snapshot.pending, "pkg2/m2.py" in snapshot.digests, listings) == ({"pkg1/m1.py"}, False, [])
-        assert index.describe().endswith("; watched")
 
 
 @linux_only
-async def test_an_overflowing_event_queue_loses_nothing(tmp_path, open_service, watching):
+async def test_an_overflowing_event_queue_loses_nothing(tmp_path, open_service):
     root = write_tree(tmp_path / "r", {"a.txt": "", "b.txt": ""})
     async with open_service() as service:
         index = service.index(repo_at(root))
@@ -218,46 +215,84 @@ async def test_an_overflowing_event_queue_loses_nothing(tmp_path, open_service, 
         assert await places(index, "g") == ["new/m.py:2"]
 
 
-@pytest.mark.parametrize("failing", ["__init__", "changes"])
-async def test_a_failed_watcher_gives_way_to_sweeps(tmp_path, open_service, watching, monkeypatch, failing):
-    def fail(*arguments):
-        raise OSError(errno.ENOSPC, "no watch is left")
-
-    monkeypatch.setattr(watcher.InotifyWatcher, failing, fail)
-    monkeypatch.setattr(watcher.PortableWatcher, failing, fail)
+@linux_only
+@pytest.mark.parametrize("when", ["at the start", "later"])
+async def test_without_watches_sweeps_take_over(tmp_path, open_service, monkeypatch, when):
+    monkeypatch.setattr(inotify, "watch_limit", lambda: 2 if when == "at the start" else 8)
     root = write_tree(tmp_path / "r", modules(2))
     async with open_service() as service:
         index = service.index(repo_at(root))
         await index.ready()
-        write_tree(root, {"m.py": "def f(): pass\n"})
-        assert await places(index, "f") == ["m.py:1"]
-        assert "r cannot be watched (no watch is left)" in service.problems()[0]
+        write_tree(root, {"a/b/c/d/e/f/m.py": "def f(): pass\n"})
+        assert await places(index, "f") == ["a/b/c/d/e/f/m.py:1"]
+        write_tree(root, {"a/b/c/d/e/f/m.py": "\ndef f(): pass\n"})
+        assert await places(index, "f") == ["a/b/c/d/e/f/m.py:2"]
+        assert "r cannot be watched (no inotify watch is left" in service.problems()[0]
 
 
-async def test_the_watcher_of_other_systems(tmp_path, open_service, watching, monkeypatch):
-    monkeypatch.setattr(freshness, "watch", watcher.PortableWatcher)
-    root = write_tree(tmp_path / "r", modules(3))
+@pytest.mark.parametrize("linked", ["before the start", "later", "before, with too few watches for files"])
+async def test_a_write_through_a_hard_link(tmp_path, open_service, either_way, monkeypatch, linked):
+    root = write_tree(tmp_path / "r", {"m.py": "def f(): pass\n", **modules(20)})
+    if "few" in linked:
+        monkeypatch.setattr(inotify, "watch_limit", lambda: 30)
+    if linked != "later":
+        os.link(root / "m.py", tmp_path / "same-file")
     async with open_service() as service:
         index = service.index(repo_at(root))
-        await index.ready()
-        write_tree(root, {"pkg1/m1.py": "def f(): pass\n"})
-        (root / "pkg2").rename(root / "moved")
-        with anyio.fail_after(10):
-            while await places(index, "f") + await places(index, "work_2") != ["pkg1/m1.py:1", "moved/m2.py:1"]:
-                await anyio.sleep(0.02)
-        assert index.describe().endswith("; watched")
-
-
-async def test_an_audit_finds_what_a_watcher_cannot_see(tmp_path, open_service, watching, monkeypatch):
-    root = write_tree(tmp_path / "r", {"m.py": "def f(): pass\n"})
-    os.link(root / "m.py", tmp_path / "same-file")
-    async with open_service() as service:
-        index = service.index(repo_at(root))
-        await index.ready()
         await anyio.sleep(0.06)
         await index.ready()
-        monkeypatch.setattr(freshness, "_AUDIT_SECONDS", 0)
-        (tmp_path / "same-file").write_text("def g(): pass\n")
-        with anyio.fail_after(10):
-            while await places(index, "g") != ["m.py:1"]:
-                await anyio.sleep(0.02)
+        if linked == "later":
+            os.link(root / "m.py", tmp_path / "same-file")
+        for name in ("g", "h"):
+            (tmp_path / "same-file").write_text(f"def {name}(): pass\n")
+            assert await places(index, name) == ["m.py:1"]
+        assert service.problems() == []
+
+
+@linux_only
+async def test_a_write_through_a_memory_map(tmp_path, open_service, monkeypatch):
+    root = write_tree(tmp_path / "r", {"m.py": "def f(): pass\n"})
+    async with open_service() as service:
+        index = service.index(repo_at(root))
+        await anyio.sleep(0.06)
+        await index.ready()
+        with open(root / "m.py", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+            mapped[4:5] = b"g"
+            monkeypatch.setattr(tree, "_AUDIT_SECONDS", 0)
+            with anyio.fail_after(10):
+                while await places(index, "g") != ["m.py:1"]:
+                    await anyio.sleep(0.06)
+            monkeypatch.undo()
+            mapped[4:5] = b"h"
+        assert await places(index, "h") == ["m.py:1"]
+
+
+@pytest.mark.parametrize("rules", ["r/.gitignore", "r/.git/info/exclude", "config/git/ignore", "named-ignore"])
+async def test_ignore_rules_outside_the_root(tmp_path, open_service, either_way, monkeypatch, rules):
+    require("rg")
+    root = git_repo(tmp_path / "r", {"sub/a.py": "def f(): pass\n"}) / "sub"
+    write_tree(root, {"b.py": "def f(): pass\n"})
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    if rules == "named-ignore":
+        write_tree(tmp_path, {".gitconfig": f"[core]\n\texcludesFile = {tmp_path / rules}\n"})
+    async with open_service() as service:
+        index = service.index(repo_at(root))
+        for _ in range(2):
+            await anyio.sleep(0.06)
+            assert await places(index, "f") == ["a.py:1", "b.py:1"]
+            write_tree(tmp_path, {rules: "b.py\n"})
+            assert await places(index, "f") == ["a.py:1"]
+            (tmp_path / rules).unlink()
+
+
+@linux_only
+async def test_the_version_changes_with_any_file_and_never_costs_a_sweep(tmp_path, open_service, listings):
+    repo = repo_at(write_tree(tmp_path / "r", modules(2)))
+    async with open_service() as service:
+        assert (await service.version(repo), listings) == (None, [])
+        await service.index(repo).ready()
+        first = await service.version(repo)
+        assert first is not None and await service.version(repo) == first
+        write_tree(repo.root, {"pkg1/m1.py": "x = 1\n"})
+        assert await service.version(repo) not in (None, first)

@@ -6,7 +6,7 @@ import pytest
 
 from grepmux.api import Call
 from grepmux.index import repo_index
-from grepmux.index.entries import MAX_FILE_BYTES
+from grepmux.index.symbols.entries import MAX_FILE_BYTES
 from tests.index.rig import build, modules, places, repo_at
 from tests.support.trees import git_repo, write_tree
 

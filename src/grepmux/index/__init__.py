@@ -1,1 +1,1 @@
-"""The shared code index: which files a repository has, what they define, and how that stays true."""
+"""What is known of local repositories: their files (`freshness`), text (`text`) and definitions (`symbols`)."""

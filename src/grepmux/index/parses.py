@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from grepmux.api import Definition, ParsedFile, Source, decode
 from grepmux.index import codec
-from grepmux.index.entries import UNREADABLE, Entry
-from grepmux.index.folder import Folder
-from grepmux.index.store import Store
+from grepmux.index.symbols.entries import UNREADABLE, FileEntry
+from grepmux.index.symbols.folder import Folder
+from grepmux.index.symbols.store import Store
 
 if TYPE_CHECKING:
     from grepmux.index.parsing.parser import Parser
@@ -44,23 +44,23 @@ class Parses:
     def folder(self, root: str) -> Folder:
         return Folder(root, self.parser.language_for)
 
-    def examine(self, folder: Folder, path: str) -> Entry | None:
+    def examine(self, folder: Folder, path: str) -> FileEntry | None:
         """Read a file, and parse it unless its text is known. None if it is gone."""
         read = folder.read(path)
         return read and self.complete(folder, path, *read)
 
-    def complete(self, folder: Folder, path: str, entry: Entry, data: bytes) -> Entry:
+    def complete(self, folder: Folder, path: str, entry: FileEntry, data: bytes) -> FileEntry:
         """The entry of a file that was just read, with its names."""
         if entry.digest:
             with self._parsing[entry.digest[0]]:
                 names = self.store.fetch("names", [entry.digest]).get(entry.digest)
                 if names is None and (made := self._make(path, entry.digest, decode(data))):
                     names = made[1].names
-            entry = entry._replace(digest="", reason=UNREADABLE) if names is None else entry._replace(names=names)
+            entry = _unparsable(entry) if names is None else entry._replace(names=names)
         self.store.add_entries(folder.root, {path: entry})
         return entry
 
-    def outlines(self, folder: Folder, entries: Mapping[str, Entry]) -> dict[str, ParsedFile]:
+    def outlines(self, folder: Folder, entries: Mapping[str, FileEntry]) -> dict[str, ParsedFile]:
         """The outlines of files whose entries are current."""
         with self._memory_lock:
             found = {path: kept for path, entry in entries.items() if (kept := self._outlines.get(entry.digest))}
@@ -77,7 +77,9 @@ class Parses:
                 self._remember(self._outlines, entry.digest, found[path])
         return found
 
-    def named(self, folder: Folder, entries: Mapping[str, Entry], folded: str) -> Iterator[tuple[str, Definition, str]]:
+    def named(
+        self, folder: Folder, entries: Mapping[str, FileEntry], folded: str
+    ) -> Iterator[tuple[str, Definition, str]]:
         """Path, definition and line of source for each definition with this folded name, in files that are current."""
         with self._memory_lock:
             known = {entry.digest: self._named.get((entry.digest, folded)) for entry in entries.values()}
@@ -94,7 +96,7 @@ class Parses:
             for definition, line in found:
                 yield path, definition, line
 
-    def source(self, folder: Folder, path: str, *, references: bool) -> tuple[Entry | None, Source | None]:
+    def source(self, folder: Folder, path: str, *, references: bool) -> tuple[FileEntry | None, Source | None]:
         """A file's entry now, and its text with the whole parse."""
         read = folder.read(path)
         if read is None or not read[0].digest:
@@ -105,7 +107,7 @@ class Parses:
             parsed, names = codec.decode(record, references=references), record.names
         except codec.UNDECODABLE:
             if not (made := self._make(path, entry.digest, text)):
-                return entry._replace(digest="", reason=UNREADABLE), None
+                return _unparsable(entry), None
             parsed, names = made[0], made[1].names
         return entry._replace(names=names), Source(entry.digest, text, parsed)
 
@@ -129,3 +131,7 @@ class Parses:
         self.made += 1
         self.store.add_record(digest, record)
         return parsed, record
+
+
+def _unparsable(entry: FileEntry) -> FileEntry:
+    return entry._replace(settled=True, digest="", reason=UNREADABLE)

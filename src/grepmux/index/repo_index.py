@@ -1,5 +1,6 @@
 """The `CodeIndex` of one repository. No answer waits for the background build, and none trusts an unchecked entry."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeAlias, TypeVar
 
@@ -16,28 +17,29 @@ from grepmux.api import (
     Page,
     ParsedFile,
     Query,
-    Repo,
     Scanner,
     Snapshot,
     Source,
     current_call,
 )
-from grepmux.index.builder import Builder
+from grepmux.api.index import Meant
 from grepmux.index.codec import fold
-from grepmux.index.demand import Allowance, Demand, best_first
-from grepmux.index.entries import TOO_LARGE, Entry
-from grepmux.index.freshness import Freshness
-from grepmux.index.ledger import Ledger
+from grepmux.index.freshness.tree import FileTree
 from grepmux.index.parses import Parses
 from grepmux.index.resolution.resolver import Resolver
-from grepmux.index.similar import MAX_NAME, Vocabulary, pieces_of
+from grepmux.index.symbols.builder import Builder
+from grepmux.index.symbols.entries import TOO_LARGE, FileEntry
+from grepmux.index.symbols.inventory import Inventory
+from grepmux.index.symbols.on_demand import OnDemand, ParseBudget, best_first
+from grepmux.index.symbols.similar import MAX_NAME, Vocabulary, pieces_of
+from grepmux.index.symbols.sync import InventorySync
 
 T = TypeVar("T")
 Keeps: TypeAlias = Callable[[str], bool] | None
 
-_BESIDE_SEARCH = Allowance(files_read=400, likely_bytes=150_000, other_bytes=50_000, seconds=2)
-_FOR_SUGGESTIONS = Allowance(files_read=400, likely_bytes=0, other_bytes=400_000, seconds=1)
-_FOR_LOOK_UP = Allowance(files_read=4000, likely_bytes=4_000_000, other_bytes=4_000_000, seconds=4)
+_BESIDE_SEARCH = ParseBudget(files_read=400, likely_bytes=150_000, other_bytes=50_000, seconds=2)
+_FOR_SUGGESTIONS = ParseBudget(files_read=400, likely_bytes=0, other_bytes=400_000, seconds=1)
+_FOR_LOOK_UP = ParseBudget(files_read=4000, likely_bytes=4_000_000, other_bytes=4_000_000, seconds=4)
 _MAX_DEFINING_BESIDE_SEARCH = 100
 _MAX_CHECKED_BESIDE_SEARCH = 400
 _MAX_NAMED_TO_SCANNER = 500
@@ -45,9 +47,10 @@ _FILES_FOR_A_SUGGESTION = 5
 
 
 class RepoIndex:
-    def __init__(self, repo: Repo, parses: Parses, builder: Builder, scanner: Scanner, jobs: Jobs) -> None:
-        self.ledger = Ledger(parses.parser.fingerprint)
-        self.freshness = Freshness(repo, self.ledger, parses, scanner, jobs)
+    def __init__(self, tree: FileTree, parses: Parses, builder: Builder, scanner: Scanner, jobs: Jobs) -> None:
+        repo = tree.repo
+        self.inventory = Inventory(parses.parser.fingerprint)
+        self.sync = InventorySync(tree, self.inventory, parses, jobs)
         self._repo, self._parses, self._builder, self._scanner, self._jobs = repo, parses, builder, scanner, jobs
         self._root = str(repo.root)
         self._vocabulary = Vocabulary()
@@ -71,10 +74,13 @@ class RepoIndex:
         pending, too_large = await self._catch_up(query, keeps), await self._unparsed(query, keeps)
         paths = self._defining(f"\n{fold(name)}\n", keeps)
         located, lines = await self._on_demand(lambda demand: self._locate(demand, paths, name, ignore_case))
-        return Found(located, pending, too_large, lines)
+        return Found(located, pending, too_large, lines, self.inventory.trouble(keeps))
 
     async def resolve(self, query: Query, *, keeps: Keeps = None) -> Page:
         return await self._resolver.resolve(query, keeps)
+
+    async def meaning(self, path: str, offset: int) -> Sequence[Meant]:
+        return await self._resolver.meaning(path, offset)
 
     async def names_containing(self, part: str, *, keeps: Keeps = None) -> Names:
         query = Query(part, Mode.LITERAL, case_sensitive=False)
@@ -82,12 +88,12 @@ class RepoIndex:
         folded = fold(part)
         paths = self._defining(folded, keeps)
 
-        def collect(demand: Demand) -> dict[str, list[str]]:
+        def collect(demand: OnDemand) -> dict[str, list[str]]:
             names = {path: entry.names.split("\n") for path, entry in demand.entries(paths).items()}
             found = {path: [name for name in own if name and folded in name] for path, own in names.items()}
             return {path: matching for path, matching in found.items() if matching}
 
-        return Names(await self._on_demand(collect), pending, too_large)
+        return Names(await self._on_demand(collect), pending, too_large, self.inventory.trouble(keeps))
 
     async def near_names(self, name: str, limit: int = 3) -> Sequence[Located]:
         folded = fold(name)
@@ -96,8 +102,8 @@ class RepoIndex:
         query = Query(name, Mode.KEYWORDS, case_sensitive=False, keywords=pieces_of(folded))
         await self._parse_likeliest(await self._pending_with(query, None), query, _FOR_SUGGESTIONS)
 
-        def suggest(demand: Demand) -> list[Located]:
-            self._vocabulary.learn(self.ledger.entries.copy().values())
+        def suggest(demand: OnDemand) -> list[Located]:
+            self._vocabulary.learn(self.inventory.entries.copy().values())
             found: dict[str, Located] = {}
             for near in self._vocabulary.closest(folded, 2 * limit + 1):
                 if len(found) >= limit:
@@ -111,39 +117,39 @@ class RepoIndex:
         return await self._on_demand(suggest)
 
     async def snapshot(self) -> Snapshot:
-        await self.freshness.check()
+        await self.sync.check()
         self.start_build()
-        return self.ledger.snapshot()
+        return self.inventory.snapshot()
 
     async def ready(self) -> Snapshot:
-        await self.freshness.check()
+        await self.sync.check()
         while build := self.start_build():
             await build.result()
-        return self.ledger.snapshot()
+        return self.inventory.snapshot()
 
     async def changed(self, version: int) -> None:
-        await self.ledger.passed(version)
+        await self.inventory.passed(version)
 
     async def forget(self) -> bool:
-        known = bool(self.ledger.entries)
-        self.ledger.clear()
+        known = bool(self.inventory.entries)
+        self.inventory.clear()
         return await to_thread.run_sync(self._parses.store.forget, self._root) or known
 
     def language_for(self, path: str) -> str | None:
         return self._parses.parser.language_for(path)
 
     def describe(self) -> str:
-        if not self.ledger.listed:
+        if not self.inventory.listed:
             return "not loaded yet; files are parsed, or taken from the cache, as calls need them"
-        return self.ledger.summary() + ("; watched" if self.freshness.watched else "")
+        return self.inventory.summary()
 
     def start_build(self) -> Job[None] | None:
         """Index what is pending, if anything is."""
-        if not self.ledger.pending:
+        if not self.inventory.pending:
             return None
         background = not current_call().waits
         return self._jobs.start(
-            (self, "build"), lambda: self._builder.build(self._root, self.ledger, background=background)
+            (self, "build"), lambda: self._builder.build(self._root, self.inventory, background=background)
         )
 
     async def _catch_up(self, query: Query, keeps: Keeps) -> int:
@@ -152,31 +158,31 @@ class RepoIndex:
         left = await self._parse_likeliest(pending, query, _FOR_LOOK_UP)
         if not query.text.isascii():
             # A scan cannot find such a name in a file of a legacy encoding, so any pending file may hold it.
-            pending = set(filter(keeps, self.ledger.pending))
+            pending = set(filter(keeps, self.inventory.pending))
             left = await self._parse_likeliest(pending, query, _FOR_LOOK_UP)
         # No second call follows a command, so it goes on for as long as its deadline allows.
         while left and current_call().waits and _seconds_left() > _FOR_LOOK_UP.seconds:
-            before, left = left, await self._parse_likeliest(pending & self.ledger.pending, query, _FOR_LOOK_UP)
+            before, left = left, await self._parse_likeliest(pending & self.inventory.pending, query, _FOR_LOOK_UP)
             if left >= before:
                 break
         return left
 
     async def _pending_with(self, query: Query, keeps: Keeps) -> set[str]:
-        await self.freshness.check()
+        await self.sync.check()
         # A command would end the build before it got anywhere.
         if not current_call().waits:
             self.start_build()
-        return await self._matching(query, self.ledger.pending, keeps)
+        return await self._matching(query, self.inventory.pending, keeps)
 
-    async def _parse_likeliest(self, paths: Collection[str], query: Query, allowance: Allowance) -> int:
+    async def _parse_likeliest(self, paths: Collection[str], query: Query, budget: ParseBudget) -> int:
         if not paths:
             return 0
-        in_time = allowance._replace(seconds=min(allowance.seconds, _seconds_left() / 2))
+        in_time = budget._replace(seconds=min(budget.seconds, _seconds_left() / 2))
         return (await self._on_demand(lambda demand: demand.likeliest(paths, query, in_time)))[1]
 
     async def _unparsed(self, query: Query, keeps: Keeps) -> int:
         """How many source files that will never be parsed hold the query's text."""
-        return len(await self._matching(query, list(filter(self.language_for, self.ledger.unparsed())), keeps))
+        return len(await self._matching(query, list(filter(self.language_for, self.inventory.unparsed())), keeps))
 
     async def _matching(self, query: Query, files: Collection[str], keeps: Keeps) -> set[str]:
         """Those of these files that hold the query's text."""
@@ -185,25 +191,32 @@ class RepoIndex:
         if only == []:
             return set()
         counts = await self._scanner.count(self._repo, query, only=only)
-        return set(filter(keeps, paths.intersection(counts.lines)))
+        found = paths.intersection(counts.lines)
+        if counts.trouble:
+            # Reading them is what records that they cannot be read.
+            found.update(await to_thread.run_sync(self._unreadable, paths))
+        return set(filter(keeps, found))
+
+    def _unreadable(self, paths: Collection[str]) -> list[str]:
+        return [path for path in paths if not os.access(f"{self._root}/{path}", os.R_OK)]
 
     def _defining(self, needle: str, keeps: Keeps) -> list[str]:
         """The indexed files whose names hold `needle`. A plain scan takes a few milliseconds for 20,000 files."""
-        ledger = self.ledger
-        paths = [path for path, entry in ledger.entries.copy().items() if needle in entry.names]
-        return [path for path in filter(keeps, paths) if path in ledger.stamps and path not in ledger.pending]
+        inventory = self.inventory
+        paths = [path for path, entry in inventory.entries.copy().items() if needle in entry.names]
+        return [path for path in filter(keeps, paths) if path in inventory.stamps and path not in inventory.pending]
 
-    def _definitions_among(self, demand: Demand, among: Collection[str], name: str, ignore_case: bool) -> Found:
-        exclusions = self.freshness.exclusions = self.freshness.exclusions.reread(demand.folder)
-        known, needle = self.ledger.entries, f"\n{fold(name)}\n"
+    def _definitions_among(self, demand: OnDemand, among: Collection[str], name: str, ignore_case: bool) -> Found:
+        exclusions = self.sync.exclusions = self.sync.exclusions.reread(demand.folder)
+        known, needle = self.inventory.entries, f"\n{fold(name)}\n"
         paths = [path for path in among if path not in exclusions] if exclusions else among
-        if len(paths) > _MAX_CHECKED_BESIDE_SEARCH and self.ledger.listed:
+        if len(paths) > _MAX_CHECKED_BESIDE_SEARCH and self.inventory.listed:
             # A stat for each file would cost a fair part of the scan itself. Passing over those that did not define
             # the name when they were last read can only cost a new definition its place at the top.
             paths = [
                 path
                 for path in paths
-                if not (entry := known.get(path)) or needle in entry.names or path in self.ledger.pending
+                if not (entry := known.get(path)) or needle in entry.names or path in self.inventory.pending
             ]
         entries = demand.unchanged(paths)
         unknown = [path for path in paths if path not in entries]
@@ -216,14 +229,14 @@ class RepoIndex:
         return Found(located, pending + len(defining) - len(chosen), too_large, lines)
 
     def _locate(
-        self, demand: Demand, paths: Collection[str], name: str, ignore_case: bool
+        self, demand: OnDemand, paths: Collection[str], name: str, ignore_case: bool
     ) -> tuple[list[Located], list[str]]:
         entries = demand.entries(paths)
         ordered = {path: entries[path] for path in best_first(entries) if entries[path].names}
         return self._named(demand, ordered, name, ignore_case)
 
     def _named(
-        self, demand: Demand, entries: Mapping[str, Entry], name: str, ignore_case: bool
+        self, demand: OnDemand, entries: Mapping[str, FileEntry], name: str, ignore_case: bool
     ) -> tuple[list[Located], list[str]]:
         located, lines = [], []
         for path, definition, line in self._parses.named(demand.folder, entries, fold(name)):
@@ -234,9 +247,9 @@ class RepoIndex:
                 lines.append(line)
         return located, lines
 
-    async def _on_demand(self, work: Callable[[Demand], T]) -> T:
+    async def _on_demand(self, work: Callable[[OnDemand], T]) -> T:
         """Run blocking work. If the call is cancelled, the work ends after its current file, whose parse is kept."""
-        demand = Demand(self._parses, self._root, self.ledger.entries, saved_are_known=self.ledger.listed)
+        demand = OnDemand(self._parses, self._root, self.inventory.entries, saved_are_known=self.inventory.listed)
 
         def work_and_save() -> T:
             result = work(demand)
@@ -247,7 +260,7 @@ class RepoIndex:
             result = await to_thread.run_sync(work_and_save, abandon_on_cancel=True)
         finally:
             demand.abandoned.set()
-        self.ledger.record(demand.learnt)
+        self.inventory.record(demand.learnt)
         return result
 
 

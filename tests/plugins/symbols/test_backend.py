@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from grepmux.index import repo_index
-from grepmux.index.entries import MAX_FILE_BYTES
+from grepmux.index.symbols.entries import MAX_FILE_BYTES
 from tests.index.rig import modules
 from tests.support.trees import git, git_repo, write_tree
 
@@ -120,7 +120,7 @@ async def has_begun_to_index(process):
     while children.exists() and process.returncode is None:
         with suppress(OSError):
             if any(
-                b"index.worker" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children.read_text().split()
+                b"symbols.worker" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children.read_text().split()
             ):
                 break
         await anyio.sleep(0.02)

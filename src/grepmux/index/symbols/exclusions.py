@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from grepmux.api import decode, split_lines
-from grepmux.index.folder import Folder
+from grepmux.index.symbols.folder import Folder
 
 # Later patterns win, so `.grepmuxignore` can take back what `.lgrepignore` excludes.
 EXCLUSION_FILES = (".lgrepignore", ".grepmuxignore")

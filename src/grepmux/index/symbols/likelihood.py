@@ -1,4 +1,4 @@
-"""A glance at a file's bytes, to tell whether parsing it is likely to find a name defined."""
+"""Guess whether a file defines a name, so that the likely files are parsed first."""
 
 import re
 from enum import Enum
@@ -19,13 +19,13 @@ _MAX_OCCURRENCES = 200
 _LOOK_BEHIND = 80
 
 
-class Prospect(Enum):
+class Likelihood(Enum):
     NONE = "the name is only part of longer words"
     POSSIBLE = "it occurs, or the bytes cannot tell"
     LIKELY = "it looks defined"
 
 
-def prospect_of(data: bytes, query: Query) -> Prospect:
+def likelihood_of(data: bytes, query: Query) -> Likelihood:
     word = query.text.encode("utf-8", "replace")
     text, word = (data, word) if query.case_sensitive else (data.lower(), word.lower())
     # In UTF-16 and legacy encodings the word may have other bytes.
@@ -33,14 +33,14 @@ def prospect_of(data: bytes, query: Query) -> Prospect:
     start = -1
     for _ in range(_MAX_OCCURRENCES):
         if (start := text.find(word, start + 1)) < 0:
-            return Prospect.NONE if can_rule_out else Prospect.POSSIBLE
+            return Likelihood.NONE if can_rule_out else Likelihood.POSSIBLE
         end = start + len(word)
         if (start and _WORD_BYTE.match(text, start - 1)) or _WORD_BYTE.match(text, end):
             continue
         can_rule_out = False
         before = text[start - _LOOK_BEHIND : start] if start >= _LOOK_BEHIND else b"\n" + text[:start]
         if _BEFORE.search(before) or (_HEADER_AFTER.match(text, end, end + 400) and _TYPE_BEFORE.search(before)):
-            return Prospect.LIKELY
+            return Likelihood.LIKELY
         if before.endswith(b"\n") and _ASSIGNED.match(text, end):
-            return Prospect.LIKELY
-    return Prospect.POSSIBLE
+            return Likelihood.LIKELY
+    return Likelihood.POSSIBLE

@@ -1,7 +1,5 @@
 """What is known of one file, and the stamp that tells whether it still holds."""
 
-import os
-import time
 from typing import NamedTuple
 
 MAX_FILE_BYTES = 4 << 20
@@ -12,11 +10,8 @@ TOO_LARGE = "too large"
 EXCLUDED = "excluded"
 UNREADABLE = "unreadable"
 
-_FINE_TICK_NS = 50_000_000
-_COARSE_TICK_NS = 2_000_000_000
 
-
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     """A file as it was last read."""
 
     stamp: int
@@ -32,14 +27,7 @@ class Entry(NamedTuple):
     def holds_at(self, stamp: int | None) -> bool:
         return self.settled and self.stamp == stamp
 
-
-def stamp_of(status: os.stat_result) -> int:
-    """One number that changes with a file. The change time shows even an edit that restores the modification time."""
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
-
-
-def has_settled(status: os.stat_result) -> bool:
-    """Whether the file system's clock has ticked since the file last changed. Ask before reading the file."""
-    now = time.time_ns()
-    tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
-    return abs(now - status.st_mtime_ns) > tick and abs(now - status.st_ctime_ns) > tick
+    @property
+    def was_refused(self) -> bool:
+        """The system would not let it be read. Unlike a file that defeats the parser, it is tried at every check."""
+        return self.reason == UNREADABLE and not self.settled

@@ -6,7 +6,8 @@ import stat
 from collections.abc import Callable, Iterable
 
 from grepmux.api import BINARY_PROBE, is_binary
-from grepmux.index.entries import BINARY, MAX_FILE_BYTES, TOO_LARGE, UNREADABLE, Entry, has_settled, stamp_of
+from grepmux.index.freshness.stamps import DENIED, has_settled, stamp_files, stamp_of
+from grepmux.index.symbols.entries import BINARY, MAX_FILE_BYTES, TOO_LARGE, UNREADABLE, FileEntry
 
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -22,38 +23,34 @@ class Folder:
 
     def stamps(self, paths: Iterable[str]) -> dict[str, int]:
         """The stamp of each of these that is a regular file."""
-        found, prefix = {}, self._prefix
-        for path in paths:
-            try:
-                status = os.lstat(prefix + path)
-            except (OSError, ValueError):
-                continue
-            if stat.S_ISREG(status.st_mode):
-                found[path] = stamp_of(status)
-        return found
+        return stamp_files(self.root, paths)[0]
 
-    def read(self, path: str) -> tuple[Entry, bytes] | None:
+    def read(self, path: str) -> tuple[FileEntry, bytes] | None:
         """A file's entry, without its names yet, and its bytes. None if there is no such file in this folder."""
         place = self._prefix + path
         try:
             status = os.lstat(place)
             if stat.S_ISLNK(status.st_mode) and self._holds(place):
                 status = os.stat(place)
-        except (OSError, ValueError):
+        except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
+        except OSError:
+            return FileEntry(DENIED, False, "", UNREADABLE), b""
         parent = os.path.dirname(place)
         if parent not in self._inside:
             self._inside[parent] = self._holds(parent)
         if not stat.S_ISREG(status.st_mode) or not self._inside[parent]:
             return None
         # The stamp is from before the read, so a write during the read shows as a change.
-        entry = Entry(stamp_of(status), has_settled(status), "")
+        entry = FileEntry(stamp_of(status), has_settled(status), "")
         too_large = status.st_size > MAX_FILE_BYTES
         try:
             data = _read(place, BINARY_PROBE if too_large else status.st_size)
+        except FileNotFoundError:
+            return None
         except OSError:
             return entry._replace(reason=UNREADABLE, settled=False), b""
-        if is_binary(data):
+        if is_binary(data, path):
             return entry._replace(reason=BINARY), b""
         if too_large:
             return entry._replace(reason=TOO_LARGE), b""

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from grepmux.api import Query, Source, category_of, decode
-from grepmux.index.entries import UNREADABLE, Entry
 from grepmux.index.parses import Parses
-from grepmux.index.prospects import Prospect, prospect_of
+from grepmux.index.symbols.entries import UNREADABLE, FileEntry
+from grepmux.index.symbols.likelihood import Likelihood, likelihood_of
 
 
-class Allowance(NamedTuple):
+class ParseBudget(NamedTuple):
     """How much a call may do to files that are not indexed. Sizes come first, so that its answer repeats."""
 
     files_read: int
@@ -23,16 +23,16 @@ class Allowance(NamedTuple):
     """For a slow machine: a partial answer is worth more than a missed deadline."""
 
 
-class Demand:
-    """One call's blocking work. `learnt` collects the entries that the ledger should take in afterwards."""
+class OnDemand:
+    """One call's blocking work. `learnt` collects the entries that the inventory should take in afterwards."""
 
-    def __init__(self, parses: Parses, root: str, known: Mapping[str, Entry], *, saved_are_known: bool) -> None:
+    def __init__(self, parses: Parses, root: str, known: Mapping[str, FileEntry], *, saved_are_known: bool) -> None:
         self.folder = parses.folder(root)
-        self.learnt: dict[str, Entry | None] = {}
+        self.learnt: dict[str, FileEntry | None] = {}
         self.abandoned = threading.Event()
         self._parses, self._known, self._saved_are_known = parses, known, saved_are_known
 
-    def unchanged(self, paths: Collection[str]) -> dict[str, Entry]:
+    def unchanged(self, paths: Collection[str]) -> dict[str, FileEntry]:
         """The entries that still hold. It reads no file."""
         known = {path: entry for path in paths if (entry := self._known.get(path))}
         saved = {}
@@ -44,7 +44,7 @@ class Demand:
         self.learnt.update({path: holding[path] for path in saved if path in holding})
         return holding
 
-    def entries(self, paths: Collection[str]) -> dict[str, Entry]:
+    def entries(self, paths: Collection[str]) -> dict[str, FileEntry]:
         """The entry of each of these files as it is now, parsing what has to be."""
         found = self.unchanged(paths)
         for path in paths:
@@ -74,28 +74,28 @@ class Demand:
         reads = ((path, self.folder.read(path)) for path in paths)
         return {path: (read[0].digest, decode(read[1])) for path, read in reads if read and read[0].digest}
 
-    def likeliest(self, paths: Collection[str], query: Query, allowance: Allowance) -> tuple[dict[str, Entry], int]:
-        """Entries for as many of the source files among these as the allowance covers, and how many it does not."""
+    def likeliest(self, paths: Collection[str], query: Query, budget: ParseBudget) -> tuple[dict[str, FileEntry], int]:
+        """Entries for as many of the source files among these as the budget covers, and how many it does not."""
         # A file with no ending may be a script, which only its first line tells.
         paths = [path for path in paths if self._parses.parser.language_for(path) or not os.path.splitext(path)[1]]
-        give_up = time.monotonic() + allowance.seconds
-        done: dict[str, Entry | None] = {}
-        postponed, ruled_out, left = [], 0, allowance.likely_bytes
-        for path in best_first(paths)[: allowance.files_read]:
+        give_up = time.monotonic() + budget.seconds
+        done: dict[str, FileEntry | None] = {}
+        postponed, ruled_out, left = [], 0, budget.likely_bytes
+        for path in best_first(paths)[: budget.files_read]:
             if self.abandoned.is_set() or time.monotonic() > give_up:
                 break
             read = self.folder.read(path)
             if read and read[0].digest and not self._parses.store.fetch("names", [read[0].digest]):
-                prospect = prospect_of(read[1], query)
-                if prospect is Prospect.NONE:
+                likelihood = likelihood_of(read[1], query)
+                if likelihood is Likelihood.NONE:
                     ruled_out += 1
                     continue
-                if left <= 0 or prospect is Prospect.POSSIBLE:
+                if left <= 0 or likelihood is Likelihood.POSSIBLE:
                     postponed.append((path, len(read[1])))
                     continue
                 left -= len(read[1])
             done[path] = read and self._parses.complete(self.folder, path, *read)
-        left = allowance.other_bytes
+        left = budget.other_bytes
         for path, size in postponed:
             if size <= left and not self.abandoned.is_set() and time.monotonic() <= give_up:
                 left -= size

@@ -5,12 +5,12 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from grepmux.index.codec import Record, layout
-from grepmux.index.entries import MAX_FILE_BYTES, Entry
+from grepmux.index.symbols.entries import MAX_FILE_BYTES, FileEntry
 from grepmux.kit.database import Database
 
 _FORMAT = 2
@@ -32,7 +32,6 @@ WHERE tree = ? AND (digest = '' OR names IS NOT NULL)
 """
 ONLY_IN_TREE = "SELECT digest FROM files WHERE tree = :tree EXCEPT SELECT digest FROM files WHERE tree != :tree"
 _MAX_UNSAVED = 4000
-_KEYS_A_STATEMENT = 500
 
 
 def store_path(cache_dir: Path, fingerprint: str) -> Path:
@@ -48,35 +47,35 @@ class Store:
         self.database = Database(path, _SCHEMA)
         self._lock = threading.Lock()
         self._records: dict[str, Record] = {}
-        self._entries: dict[tuple[str, str], Entry | None] = {}
+        self._entries: dict[tuple[str, str], FileEntry | None] = {}
 
-    def entries(self, folder: str, paths: Sequence[str] | None = None) -> dict[str, Entry]:
+    def entries(self, folder: str, paths: Sequence[str] | None = None) -> dict[str, FileEntry]:
         """The saved entries of a folder: all of them, or those of some paths."""
         tree = _tree(folder)
         if paths is None:
-            rows = self._rows(_ENTRIES, [tree])
+            rows = self.database.rows(_ENTRIES, [tree])
         else:
-            rows = list(self._select(f"{_ENTRIES} AND path", [os.fsencode(path) for path in paths], tree))
-        return {os.fsdecode(row[0]): Entry._make(row[1:]) for row in rows}
+            rows = list(self.database.rows_in(f"{_ENTRIES} AND path", [os.fsencode(path) for path in paths], tree))
+        return {os.fsdecode(row[0]): FileEntry._make(row[1:]) for row in rows}
 
     def fetch(self, part: Literal["names", "outline"], digests: Collection[str]) -> dict[str, Any]:
         """One field of each of these records, for those that are there."""
         found = {digest: getattr(record, part) for digest in digests if (record := self._records.get(digest))}
         table = "names" if part == "names" else "parses"
         wanted = [digest for digest in digests if digest not in found]
-        found.update(self._select(f"SELECT digest, {part} FROM {table} WHERE digest", wanted))
+        found.update(self.database.rows_in(f"SELECT digest, {part} FROM {table} WHERE digest", wanted))
         return found
 
     def record(self, digest: str) -> Record:
         """A whole record. Raises `IndexError` if it is not there."""
         statement = "SELECT names, outline, detail, uses FROM parses JOIN names USING (digest) WHERE digest = ?"
-        return self._records.get(digest) or Record._make(self._rows(statement, [digest])[0])
+        return self._records.get(digest) or Record._make(self.database.rows(statement, [digest])[0])
 
     def add_record(self, digest: str, record: Record) -> None:
         with self._lock:
             self._records[digest] = record
 
-    def add_entries(self, folder: str, entries: Mapping[str, Entry | None]) -> None:
+    def add_entries(self, folder: str, entries: Mapping[str, FileEntry | None]) -> None:
         """None stands for a file that is gone."""
         with self._lock:
             self._entries.update({(folder, path): entry for path, entry in entries.items()})
@@ -108,14 +107,6 @@ class Store:
         self.save(patience=0.5)
         self.database.close()
 
-    def _select(self, statement: str, keys: Sequence[str | bytes], *first: int) -> Iterator[Any]:
-        for start in range(0, len(keys), _KEYS_A_STATEMENT):
-            batch = keys[start : start + _KEYS_A_STATEMENT]
-            yield from self._rows(f"{statement} IN ({','.join('?' * len(batch))})", [*first, *batch])
-
-    def _rows(self, statement: str, values: Sequence[object]) -> list[Any]:
-        return self.database.read(lambda connection: connection.execute(statement, values).fetchall()) or []
-
 
 def delete_tree(connection: sqlite3.Connection, tree: int) -> int:
     """Delete a folder's entries and the parses that only it used, and count the entries."""
@@ -134,7 +125,7 @@ def _touch(connection: sqlite3.Connection, folder: str) -> None:
 
 
 def _insert(
-    connection: sqlite3.Connection, records: Mapping[str, Record], entries: Mapping[tuple[str, str], Entry | None]
+    connection: sqlite3.Connection, records: Mapping[str, Record], entries: Mapping[tuple[str, str], FileEntry | None]
 ) -> bool:
     trees = {folder: _tree(folder) for folder in {folder for folder, _ in entries}}
     for folder in trees:

@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable
 
-from grepmux.index.entries import Entry
+from grepmux.index.symbols.entries import FileEntry
 
 MAX_NAME = 100
 _CUTOFF = 0.75
@@ -29,7 +29,7 @@ class Vocabulary:
         self._digests: set[str] = set()
         self._by_length: dict[int, str] = {}
 
-    def learn(self, entries: Iterable[Entry]) -> None:
+    def learn(self, entries: Iterable[FileEntry]) -> None:
         with self._lock:
             names: set[str] = set()
             for entry in entries:

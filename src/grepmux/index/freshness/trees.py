@@ -1,0 +1,48 @@
+"""The file trees of all the repositories that a gateway has looked at."""
+
+from collections.abc import Iterable
+from itertools import compress
+
+from grepmux.api import GrepmuxError, Jobs, Repo, gather
+from grepmux.index.freshness.rules import RuleStates
+from grepmux.index.freshness.tree import FileTree
+from grepmux.index.freshness.watcher import Watcher
+from grepmux.repos.scan.scanner import TextScanner
+
+
+class FileTrees:
+    def __init__(self, scanner: TextScanner, jobs: Jobs) -> None:
+        self.by_root: dict[str, FileTree] = {}
+        self._watcher, self._scanner, self._jobs = Watcher(), scanner, jobs
+
+    def of(self, repo: Repo) -> FileTree:
+        if (root := str(repo.root)) not in self.by_root:
+            self.by_root[root] = FileTree(repo, self._watcher, self._scanner, self._jobs)
+        return self.by_root[root]
+
+    async def check(self, trees: Iterable[FileTree]) -> list[FileTree]:
+        """Check many at the cost of few. Gives those that passed: a scan of the others will name their failure."""
+        self._watcher.collect()
+        rules = RuleStates()
+        current: list[FileTree] = []
+        stale: list[FileTree] = []
+        for tree in trees:
+            (current if tree.is_current(rules) else stale).append(tree)
+
+        async def passes(tree: FileTree) -> bool:
+            try:
+                await tree.check()
+            except GrepmuxError:
+                return False
+            return True
+
+        return current + list(compress(stale, await gather(passes, stale)))
+
+    async def version(self, repo: Repo) -> int | None:
+        """A number that stays the same only while no file changes. None where it would take a sweep to know."""
+        self._watcher.collect()
+        tree = self.by_root.get(str(repo.root))
+        return tree.version if tree and not tree.needs_sweep and await self.check([tree]) else None
+
+    def close(self) -> None:
+        self._watcher.close()

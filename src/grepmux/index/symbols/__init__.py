@@ -1,0 +1,1 @@
+"""Which names each file defines, and the cache of parses behind that."""

@@ -1,0 +1,127 @@
+"""What a worker process does to make segments. Only here is numpy needed, so the gateway never loads it for text."""
+
+import hashlib
+import os
+import stat
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grepmux.api import BINARY_PROBE, Unavailable, decode, is_binary
+from grepmux.api.text import WIDE_BOMS
+from grepmux.index.freshness.stamps import DENIED, has_settled, stamp_of
+from grepmux.index.text.columns import BINARY, UNFILTERED
+from grepmux.index.text.grams import MULTIPLIERS, fold
+from grepmux.index.text.store import DIGEST_BYTES, IRREGULAR, Segment, TextStore, slot_of
+from grepmux.repos.scan.contents import MAX_DECODED, is_plain
+
+_MAX_SHARE_OF_SOURCE = 0.15
+_MIN_BITS = 64
+# numpy's temporaries for so many bytes stay in the processor's cache.
+_CHUNK_BYTES = 1 << 15
+_WORTH_SHARING = 32
+_OPEN_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_BINARY", "O_NONBLOCK", "O_NOFOLLOW"))
+
+
+class TextWorker:
+    def __init__(self, store: Path) -> None:
+        self._store = TextStore(store)
+        self._segments: dict[int, Segment] = {}
+        self._slots: dict[bytes, list[tuple[int, int]]] = {}
+
+    def index(self, files: Sequence[str], avoided: Collection[int]) -> tuple[dict[str, tuple[int, int]], list[Segment]]:
+        """The stamp and slot of each of these files that has settled, and the segments of those slots.
+
+        A text that a stored segment holds is not indexed again, unless that segment is among `avoided`.
+        """
+        placed, digests, texts = {}, {}, {}
+        for file in files:
+            if (read := _read(file)) is None:
+                continue
+            stamp, content = read
+            if isinstance(content, int):
+                placed[file] = stamp, content
+            else:
+                digest = hashlib.sha256(content).digest()[:DIGEST_BYTES]
+                digests[file], texts[digest] = (stamp, digest), content
+        places = self._stored(texts, avoided)
+        if new := sorted(texts.keys() - places.keys()):
+            segment = self._make(b"".join(new), [texts[digest] for digest in new])
+            places |= {digest: (segment.id, column) for column, digest in enumerate(new)}
+        slots = {digest: slot_of(*places[digest]) | IRREGULAR * (not is_plain(text)) for digest, text in texts.items()}
+        placed |= {file: (stamp, slots[digest]) for file, (stamp, digest) in digests.items()}
+        return placed, [self._segments[own] for own in {segment for segment, _ in places.values()}]
+
+    def _stored(self, digests: Collection[bytes], avoided: Collection[int]) -> dict[bytes, tuple[int, int]]:
+        present = self._store.segment_ids().difference(avoided)
+        for segment, held in self._store.segments(present - self._segments.keys()).items():
+            self._segments[segment.id] = segment
+            for column in range(segment.columns):
+                digest = held[column * DIGEST_BYTES : (column + 1) * DIGEST_BYTES]
+                self._slots.setdefault(digest, []).append((segment.id, column))
+        shared = Counter(segment for digest in digests for segment, _ in self._slots.get(digest, ()))
+        # Each segment in use costs every query a look, and cannot be deleted: too much for a shared licence file.
+        worthy = {
+            own
+            for own in shared.keys() & present
+            if shared[own] >= min(_WORTH_SHARING, self._segments[own].columns / 2)
+        }
+        places = ((digest, [own for own in self._slots.get(digest, ()) if own[0] in worthy]) for digest in digests)
+        return {digest: max(own, key=lambda place: shared[place[0]]) for digest, own in places if own}
+
+    def _make(self, digests: bytes, texts: Sequence[bytes]) -> Segment:
+        row_bytes, size = (len(texts) + 7) // 8, sum(map(len, texts))
+        # The number of different grams grows more slowly than a text does.
+        wanted = 12 * (size / len(texts)) ** 0.75
+        bits = max(_MIN_BITS, int(min(wanted, _MAX_SHARE_OF_SOURCE * size / row_bytes)))
+        by_column = np.zeros((row_bytes, bits), np.uint8)
+        for column, text in enumerate(texts):
+            by_column[column // 8] |= _filter_of(text, bits, 1 << column % 8)
+        segment = self._store.add_segment(bits, digests, by_column.T.tobytes())
+        if segment is None:
+            raise Unavailable(self._store.database.problem or "The text index is locked by another gateway.")
+        self._segments[segment.id] = segment
+        return segment
+
+
+def _read(file: str) -> tuple[int, bytes | int] | None:
+    """A file's stamp, with its bytes or its special slot. None if it is gone, or may still change unnoticed."""
+    stamp = DENIED
+    try:
+        # The stamp is from before the read, so a write during the read shows as a change.
+        stamp = stamp_of(status := os.lstat(file))
+        if not stat.S_ISREG(status.st_mode) or not has_settled(status):
+            return None
+        with open(os.open(file, _OPEN_FLAGS), "rb") as opened:
+            head = opened.read(BINARY_PROBE)
+            if is_binary(head, file):
+                return stamp, BINARY
+            data = head + opened.read(MAX_DECODED) if len(head) < status.st_size <= MAX_DECODED else head
+    except OSError:
+        return stamp, UNFILTERED
+    return stamp, data if len(data) == status.st_size else UNFILTERED
+
+
+def _filter_of(data: bytes, bits: int, value: int) -> NDArray[np.uint8]:
+    """A byte for each bit of a text's filter: `value` where the bit is set."""
+    own = np.zeros(bits, np.uint8)
+    folded = data.lower() if data.isascii() else b"\n".join(map(fold, _readings(data)))
+    # The padding lets the last three bytes be read as four.
+    fours = np.ndarray((max(0, len(folded) - 2),), "<u4", folded + b"\0\0\0\0", strides=(1,))
+    for start in range(0, len(fours), _CHUNK_BYTES):
+        chunk = fours[start : start + _CHUNK_BYTES].copy()
+        for length, grams in ((4, chunk), (3, chunk & 0xFFFFFF)):
+            grams *= np.uint32(MULTIPLIERS[length])
+            numbers = np.multiply(grams, bits, dtype=np.int64)
+            numbers >>= 32
+            own[numbers] = value
+    return own
+
+
+def _readings(data: bytes) -> set[str]:
+    """The texts as which a file may be searched: ripgrep's reading of it, and the gateway's."""
+    codec = ("utf-16", "replace") if data.startswith(WIDE_BOMS) else ("utf-8", "surrogateescape")
+    return {data.decode(*codec), decode(data)}
