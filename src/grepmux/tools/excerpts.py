@@ -8,6 +8,7 @@ from itertools import islice
 import anyio
 
 from grepmux.api import BadInput, Definition, GrepmuxError, NotFound, Repo, Unavailable, decode, printable, split_lines
+from grepmux.index.parsing.documents import document_outline, sections_named
 from grepmux.repos.confinement import confine
 from grepmux.repos.repository import MAX_WHOLE_BYTES, Repository
 from grepmux.tools.targets import Part, Target, definitions_named, missing_file
@@ -51,6 +52,8 @@ async def excerpts_of(target: Target, roots: Sequence[Repo]) -> list[Excerpt]:
         return Excerpt(target, max(1, first), lines[max(1, first) - 1 : last], len(lines), symbol, note)
 
     if part.symbol:
+        if named := sections_named(await anyio.to_thread.run_sync(document_outline, target.path, text), part.symbol):
+            return [excerpt(section.first_line, section.last_line, section.qualified) for section in named]
         parsed = await target.repository.parse(target.path, text)
         if not parsed.definitions and (sections := [c for c in parsed.chunks if c.symbol == part.symbol]):
             return [excerpt(section.first_line, section.last_line, section.symbol) for section in sections]
@@ -80,7 +83,7 @@ async def definitions_of(repository: Repository, path: str) -> Sequence[Definiti
     parsed = await repository.outline(path)
     if parsed is None or parsed.language:
         return None if parsed is None else parsed.definitions
-    return ()
+    return await anyio.to_thread.run_sync(document_outline, path, await repository.text(path) or "")
 
 
 def _stream(target: Target) -> Excerpt:
