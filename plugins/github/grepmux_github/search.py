@@ -17,7 +17,6 @@ _PAGE = 100
 _MOST_SEARCHES = 5
 _MOST_WORDS = 4
 _MOST_CHARACTERS = 240
-_TOO_BROAD = 300
 _PLAIN_PATH = re.compile(r"\w[\w./-]*", re.ASCII)
 
 
@@ -59,7 +58,7 @@ class Search(NamedTuple):
     words: Sequence[str]
     qualifiers: str
     narrower: "Sequence[Search]" = ()
-    """To be asked in its place if it finds very many files."""
+    """To be asked in its place if it finds more than a page of files."""
     wider: "Sequence[Search]" = ()
     """To be asked if it finds none."""
     page: int = 1
@@ -72,7 +71,7 @@ class Search(NamedTuple):
             named = ((item, by_name.get(item["repository"]["full_name"].casefold())) for item in reply.items)
             files = [file_of(item, target) for item, target in named if target]
         trouble = TIMED_OUT if reply.timed_out else ""
-        if reply.total > _TOO_BROAD and self.narrower:
+        if reply.total > _PAGE and self.narrower:
             return Found(files if request.paths else (), self.narrower, trouble)
         if not reply.total:
             return Found((), self.wider, trouble)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from anyio import to_thread
 
-from grepmux.api import SearchRequest, Unsupported, language_of
+from grepmux.api import Mode, SearchRequest, Unsupported, language_of
 from grepmux.kit.hosts.catalog import HostProject, Target
 from grepmux.kit.hosts.client import HostClient
 from grepmux.kit.hosts.paging import File, Found, wanted
@@ -15,6 +15,7 @@ from grepmux_sourcegraph.stream import Answer, ask, timeout
 MOST_FILES = 20_000
 
 _MOST_LARGE_FILES = 20
+_RANKED_MATCHES = "500"
 # What the index holds in place of a file's text.
 _TOO_LARGE = field("content", "^NOT-INDEXED: .*(?:size|larger|too many trigrams)")
 
@@ -27,8 +28,8 @@ class Area(NamedTuple):
     targets: Mapping[str, Target] | None
     """By the folded name of their project. None stands for whatever the filters keep."""
 
-    async def ask(self, pattern: str) -> Answer:
-        parts = (self.filters, EVERY_KIND, "type:file select:file count:all", timeout(), pattern)
+    async def ask(self, pattern: str, count: str = "all") -> Answer:
+        parts = (self.filters, EVERY_KIND, f"type:file select:file count:{count}", timeout(), pattern)
         return await ask(self.client, " ".join(filter(None, parts)), most=MOST_FILES)
 
     def files(self, answer: Answer) -> list[File]:
@@ -48,7 +49,11 @@ class Search(NamedTuple):
     """To be asked if it finds nothing."""
 
     async def take(self, request: SearchRequest) -> Found:
-        answer = await self.area.ask(self.pattern)
+        is_ranked = request.query.mode is Mode.KEYWORDS
+        answer = await self.area.ask(self.pattern, _RANKED_MATCHES if is_ranked else "all")
+        if is_ranked:
+            # Only the best few files are wanted, so a limit on matches is no gap.
+            answer = answer._replace(skipped=[gap for gap in answer.skipped if "match-limit" not in gap])
         if answer.refusal and not answer.matches and not answer.skipped:
             raise Unsupported(f"Sourcegraph refused the search: {answer.refusal}.")
         return Found(self.area.files(answer), [self.wider] if self.wider and not answer.matches else (), answer.trouble)

@@ -23,6 +23,8 @@ from grepmux.kit.hosts.catalog import HostCatalog, Scope, Target
 from grepmux.kit.hosts.client import HostClient
 from grepmux.kit.hosts.paging import File, Place, Step, next_page
 
+_ADVISED = 3
+
 
 class CodeHost(Backend, ABC):
     modes = frozenset({Mode.LITERAL, Mode.REGEX, Mode.SYMBOL, Mode.KEYWORDS})
@@ -74,7 +76,7 @@ class CodeHost(Backend, ABC):
             page = replace(page, state=State.PARTIAL, detail=detail)
         elif self.left_out and page.state is State.OK:
             page = replace(page, state=State.APPROXIMATE, detail=self.left_out)
-        return replace(page, advice=self._advice(scope.targets)) if self.left_out else page
+        return replace(page, advice=self._advice(request, scope.targets)) if self.left_out else page
 
     async def projects(self) -> Sequence[Project]:
         return await self.catalog.projects()
@@ -101,13 +103,16 @@ class CodeHost(Backend, ABC):
         cause = f", or no revision '{target.ref}'" if target.ref else ""
         return NotFound(f"{self.title} has no {what} {target.name}:{printable(path)}{cause}. Find it with list.")
 
-    def _advice(self, targets: Sequence[Target]) -> str:
-        first = targets[0]
-        if name := self.services.fetch_name(first.project.clone_url):
-            each = ", and likewise for the other projects" if len(targets) > 1 else ""
-            repo = f"{name}@{first.ref}" if first.ref else name
-            return f'For an exact search of a clone, repeat the call with repo="{repo}"{each}.'
-        return f"For an exact search, add `checkout: {{sync: [{first.project.name}]}}` to backends and repeat the call."
+    def _advice(self, request: SearchRequest, targets: Sequence[Target]) -> str:
+        few, more = targets[:_ADVISED], ", and likewise for the other projects" * (len(targets) > _ADVISED)
+        names = [self.services.fetch_name(target.project.clone_url) for target in few]
+        if all(names):
+            repos = (f"{name}@{one.ref}" if one.ref else str(name) for name, one in zip(names, few, strict=True))
+            return f'For an exact search of a clone, repeat the call with repo="{",".join(repos)}"{more}.'
+        synced = [target.project.name for target in few]
+        if self.catalog.defaults and not request.repos:
+            synced, more = list(self.catalog.defaults), ""
+        return f"For an exact search, add `checkout: {{sync: [{', '.join(synced)}]}}` to backends{more}."
 
 
 def _is_decided(request: SearchRequest, project: str) -> bool:
