@@ -46,11 +46,11 @@ async def test_a_branch_is_told_by_definition_against_its_base(history, branch):
     assert reply.text.split("\n") == [
         f"main...HEAD from {base}: 2 commits, 2 files | shop@{head} | complete",
         "",
-        f"{head} 2024-05-02 Test: Add a cart",
-        f"{first} 2024-05-01 Test: Round",
+        f"{head} Add a cart",
+        f"{first} Round",
         "",
         "calc.py (+1 -1)",
-        "signature changed: add: def add(a, b, digits=2)",
+        "signature changed: def add(a, b, digits=2)",
         "",
         "cart.py (added, +3)",
         "added: Cart .add",
@@ -71,6 +71,7 @@ async def test_one_commit_has_its_message_and_a_merge_what_it_brought(history, b
         assert "+class Cart:" in (await ask(commit=f"shop@{git(branch, 'rev-parse', 'HEAD^')[:7]}", diff=True)).text
         assert changed(await ask.json(commit="HEAD", repo="shop@main")) == {("main.py", "sub"): "added"}
         assert await ask.subjects("calc.py#add", commit="main..") == ["Round"]
+        assert "Add a cart\n" in (text := (await ask(commit="main..")).text) and "\nand 1 merge\n" in text
         assert "Did you mean 'main'?" in (await ask(commit="mian...HEAD")).text
 
 
@@ -122,6 +123,32 @@ async def test_a_hash_is_found_in_whichever_root_has_it(history, shop, tmp_path)
         assert found["complete"] and [one["repo"] for one in found["changes"]] == ["other"]
         assert "shop has no branch, tag or commit 'only-here'" in (await ask(commit="only-here")).text
         assert (await ask(commit="0" * 9)).is_error
+
+
+def reached(found, kind):
+    return {(one["path"], symbol["symbol"]): symbol["depth"] for one in found[kind] for symbol in one["symbols"]}
+
+
+async def test_impact_names_the_untouched_callers_and_the_tests(history, tmp_path):
+    root = new_repo(tmp_path / "shop")
+    commit(root, "Start", PROJECT)
+    git(root, "switch", "-qc", "topic")
+    write_tree(root, {"prices.py": "def round_price(amount, digits):\n    return round(amount, digits)\n"})
+    callers = {("cart.py", "total"): 1, ("rates.py", "rate"): 1, ("pay.py", "pay"): 2}
+    async with history(root) as ask:
+        found = await ask.json(impact=True)
+        assert found["complete"] and reached(found, "callers") == callers
+        assert reached(found, "tests") == {("tests/test_pay.py", "test_pay"): 3}
+        text = (await ask(impact=True)).text
+        assert (
+            "2 callers outside the change and 1 indirect, 1 test" in text and "callers in cart.py\n4: total (" in text
+        )
+
+        commit(root, "Round", {"cart.py": PROJECT["cart.py"].replace("(items))", "(items), 2)")})
+        git(root, "switch", "-q", "main")
+        found = await ask.json(commit="main...topic", impact=True)
+    assert reached(found, "callers") == {("rates.py", "rate"): 1, ("pay.py", "pay"): 1}
+    assert found["callers"][0]["repo"].startswith("shop@")
 
 
 class Far(Backend):

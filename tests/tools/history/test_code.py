@@ -125,7 +125,7 @@ async def test_a_shallow_or_damaged_repository_is_never_complete(history, shop, 
         (shop / ".git/objects" / name[:2] / name[2:]).rename(tmp_path / "lost")
         async with history(shop) as ask:
             reply = await ask(code="total")
-        assert reply.is_error and name in reply.text
+        assert (reply.is_error or "PARTIAL" in reply.text) and name in reply.text
         (tmp_path / "lost").rename(shop / ".git/objects" / name[:2] / name[2:])
 
 

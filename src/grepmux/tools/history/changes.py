@@ -1,7 +1,7 @@
 """`history` for a change, told by definition: the uncommitted one, a commit or a range, and its impact."""
 
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -19,7 +19,7 @@ from grepmux.repos.git.patches import FilePatch
 from grepmux.repos.git.ranges import Range, resolve_range
 from grepmux.repos.local import LocalRepository
 from grepmux.repos.locations import location
-from grepmux.tools.history.change_entries import commit_entry, file_entry, impact_entry
+from grepmux.tools.history.change_blocks import commit_block, file_block, impact_block, range_block
 from grepmux.tools.history.context import HistoryContext
 from grepmux.tools.history.impact import CALLERS, INDIRECT, TESTS, Impact, find_impact
 from grepmux.tools.history.layout import Block, at_commit, page_of, reply, short
@@ -29,7 +29,7 @@ from grepmux.tools.targets import Target
 
 _FILES_A_PAGE, _ENTRIES_A_PAGE = 50, 200
 _COMMITS_FIRST = 20
-"""A range with more lists them after its files, which would otherwise start pages later."""
+"""In JSON, a range with more lists them after its files, which would otherwise start pages later."""
 _MAX_COMMITS = 2000
 _IMPACT_SHARE, _PAGE_SHARE = 0.8, 0.9
 """Of the deadline."""
@@ -47,6 +47,7 @@ class _Change:
     """None for the uncommitted changes."""
     patches: Sequence[FilePatch]
     commits: Sequence[Commit] = ()
+    merges: Collection[str] = ()
     trouble: str = ""
     impact: Impact = field(default_factory=Impact)
     impact_in: str = ""
@@ -85,7 +86,9 @@ async def changes_reply(
     if outcomes:
         require_an_answer(outcomes, gaps)
     changes = [outcome.value for outcome in outcomes if outcome.value]
-    rows = [row for change in changes for row in _rows(context, change, wanted, name_repo=len(changes) > 1)]
+    rows = [
+        row for change in changes for row in _rows(context, change, wanted, name_repo=len(changes) > 1, json=shape.json)
+    ]
 
     async def entry_at(position: int) -> Block:
         entry = rows[position][1]
@@ -125,6 +128,8 @@ async def _read(context: HistoryContext, target: Target, wanted: Wanted) -> _Cha
     if span:
         paths = [] if span.is_single else within
         change.commits = await commits_in(history.git, f"--max-count={_MAX_COMMITS + 1}", span.commits, "--", *paths)
+        merges = await history.git.output("rev-list", "--merges", f"--max-count={_MAX_COMMITS}", span.commits, "--")
+        change.merges = set(merges.decode().split())
         if len(change.commits) > _MAX_COMMITS:
             change.trouble = f"lists only the newest {_MAX_COMMITS:,} commits; add since to page through them all"
             change.commits = change.commits[:_MAX_COMMITS]
@@ -156,7 +161,7 @@ async def _changed_version(context: HistoryContext, change: _Change) -> LocalRep
     return context.repositories.local(await context.repositories.local_repo(f"{name}@{change.range.end[:12]}"))
 
 
-def _rows(context: HistoryContext, change: _Change, wanted: Wanted, *, name_repo: bool) -> list[_Row]:
+def _rows(context: HistoryContext, change: _Change, wanted: Wanted, *, name_repo: bool, json: bool) -> list[_Row]:
     name, roots, is_single = (
         change.repository.name,
         context.repositories.roots,
@@ -168,17 +173,18 @@ def _rows(context: HistoryContext, change: _Change, wanted: Wanted, *, name_repo
         prefix = change.history.prefix
         patch = replace(patch, path=prefix + patch.path, old_path=prefix + patch.old_path)
         place = location(name, patch.path, roots)
-        return file_entry(name, place, patch, symbols, diff=wanted.diff, compact=bool(wanted.commit))
+        return file_block(name, place, patch, symbols, diff=wanted.diff, compact=bool(wanted.commit))
 
     commits: list[_Row] = [
-        ((name, commit.revision), commit_entry(name, commit, name_repo=name_repo, with_message=is_single))
-        for commit in change.commits
+        ((name, commit.revision), commit_block(name, commit, name_repo=name_repo)) for commit in change.commits
     ]
+    if commits and not is_single and not json:
+        commits = [(commits[0][0], range_block(name, change.commits, change.merges, name_repo=name_repo))]
     files: list[_Row] = [((name, patch.path), partial(file_at, at)) for at, patch in enumerate(change.patches)]
     impact: list[_Row] = [
         (
             (name, section, path),
-            impact_entry(change.impact_in, path, location(change.impact_in, path, roots), section, places),
+            impact_block(change.impact_in, path, location(change.impact_in, path, roots), section, places),
         )
         for section, path, places in change.impact.by_file()
     ]

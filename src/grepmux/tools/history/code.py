@@ -73,7 +73,7 @@ async def code_reply(
             search.error = error
 
     await gather(run, searches)
-    if len(searches) == 1 and not gaps and searches[0].error:
+    if len(searches) == 1 and not gaps and searches[0].error and not searches[0].commits:
         raise searches[0].error
     subject = [place_text(targets[0], context.repositories.roots)] if targets and targets[0].path else []
     identity = _identity(searches, wanted)
@@ -112,12 +112,16 @@ async def _search(context: HistoryContext, search: _Search, wanted: Wanted, limi
     git, prefix, began = history.git, history.prefix, anyio.current_time()
     request = wanted.request(target, limit + 1)
     work = CodeSearch(git, wanted.code or "", request, lambda path: wanted.paths.matches(prefix + path), progress)
+    whole_folder = await is_folder(context, history, target)
     with anyio.CancelScope(deadline=until) as scope:
-        if await is_folder(context, history, target):
-            within = () if prefix else wanted.paths.prefixes
-            await work.in_folders(history.range, await pathspec(git, history.inner(target.path), within))
-        else:
-            await work.in_file(history.range, await history.committed_name(target.path))
+        try:
+            if whole_folder:
+                within = () if prefix else wanted.paths.prefixes
+                await work.in_folders(history.range, await pathspec(git, history.inner(target.path), within))
+            else:
+                await work.in_file(history.range, await history.committed_name(target.path))
+        except GrepmuxError as error:
+            search.error = error  # The newer commits that it has found are shown all the same.
     ids = [find.commit for find in progress.finds]
     # One git gives the finds, and the date that the search has reached.
     asked = dict.fromkeys([*ids, *filter(None, [progress.last])])
@@ -167,7 +171,7 @@ def _cursor(
         search, find, _ = rows[position]
         places[search.name] = f"{find.position}+{inner}" if inner and position == first else str(find.position)
     # One that failed is tried, and named, on every later page, but is no reason for one.
-    more = any(places[one.name] != "end" and not one.error for one in searches)
+    more = rest or any(places[one.name] != "end" and not one.error for one in searches)
     return f"{'-'.join(places.values())}.{identity}" if more else None
 
 

@@ -143,8 +143,12 @@ def at_commit(name: str, commit: str | None) -> str:
     return f"{name.partition('@')[0]}@{short(commit)}" if commit else name
 
 
+def subject_of(commit: Commit, width: int = _SUBJECT_WIDTH) -> str:
+    return printable(clip(commit.message.partition("\n")[0].rstrip(), width=width))
+
+
 def commit_line(commit: Commit) -> str:
-    subject = printable(clip(commit.message.partition("\n")[0].rstrip(), width=_SUBJECT_WIDTH))
+    subject = subject_of(commit)
     if not commit.revision:
         return subject
     who = printable(clip(commit.author, width=60))

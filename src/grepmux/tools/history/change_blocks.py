@@ -1,27 +1,38 @@
 """How a commit, a changed file and the places that a change reaches are shown."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
 from grepmux.api import Certainty, Commit, printable, split_lines
-from grepmux.render.text import json_path
+from grepmux.render.text import counted, json_path
 from grepmux.repos.git.definitions import ADDED, MODIFIED, REMOVED, SymbolChange
 from grepmux.repos.git.patches import FilePatch
 from grepmux.tools.history.impact import CALLERS, TESTS, Reached
-from grepmux.tools.history.layout import Block, commit_json, commit_line
+from grepmux.tools.history.layout import Block, commit_json, commit_line, short, subject_of
 
 _ROW_WIDTH = 180
 """A longer row would be cut."""
-_PLACES_SHOWN = 8
+_COMMITS_SHOWN, _PLACES_SHOWN = 10, 8
 
 
-def commit_entry(repo: str, commit: Commit, *, name_repo: bool, with_message: bool) -> Block:
-    body = [f"  {line}" for line in split_lines(commit.message)[1:] if with_message and line.strip()]
+def commit_block(repo: str, commit: Commit, *, name_repo: bool) -> Block:
+    body = [f"  {line}" for line in split_lines(commit.message)[1:] if line.strip()]
     heading = (f"{repo}@" if name_repo else "") + commit_line(commit)
     return Block(heading, body, None, {"repo": repo, **commit_json(commit)}, "commits")
 
 
-def file_entry(
+def range_block(repo: str, commits: Sequence[Commit], merges: Collection[str], *, name_repo: bool) -> Block:
+    """A range's commits in brief, for a reply in text. Merges are left out, unless there is nothing else."""
+    shown = ([commit for commit in commits if commit.revision not in merges] or commits)[:_COMMITS_SHOWN]
+    rows = [f"{f'{repo}@' if name_repo else ''}{short(one.revision)} {subject_of(one, width=80)}" for one in shown]
+    if more := len(commits) - len(shown):
+        merged = sum(commit.revision in merges for commit in commits)
+        rows.append(f"and {counted(more, 'merge')}" if more == merged else f"and {more} more, which format=json lists")
+    return Block(rows[0], rows[1:], None, {}, "commits")
+
+
+def file_block(
     repo: str, place: str, patch: FilePatch, symbols: Sequence[SymbolChange], *, diff: bool, compact: bool
 ) -> Block:
     """A `compact` one lists the names by what happened to them, without their lines."""
@@ -42,12 +53,14 @@ def file_entry(
             for one in symbols
         ],
     }
+    if compact and patch.status not in (MODIFIED, "renamed"):
+        symbols = [one for one in symbols if one.symbol]
     details = _by_status(symbols) if compact else list(map(_with_line, symbols))
     # In a file with no definitions, "top level" would only repeat the heading.
     return Block(heading, details if any(one.symbol for one in symbols) else [], patch.lines() if diff else None, data)
 
 
-def impact_entry(repo: str, path: str, place: str, section: str, places: Sequence[Reached]) -> Block:
+def impact_block(repo: str, path: str, place: str, section: str, places: Sequence[Reached]) -> Block:
     shown = places if section == CALLERS else places[:_PLACES_SHOWN]
     rows = [
         f"{one.line}: {one.symbol or 'top level'} ({'possibly ' * (one.certainty is not Certainty.SURE)}{one.via})"
@@ -64,7 +77,7 @@ def _with_line(change: SymbolChange) -> str:
 
 
 def _by_status(symbols: Sequence[SymbolChange]) -> list[str]:
-    rows = [f"signature changed: {one.symbol}: {one.signature}" for one in symbols if one.signature]
+    rows = [f"signature changed: {_named_signature(one)}" for one in symbols if one.signature]
     for status, label in ((ADDED, "added"), (REMOVED, "removed"), (MODIFIED, "changed")):
         # A member follows its owner as `.name`.
         names = [
@@ -79,6 +92,13 @@ def _by_status(symbols: Sequence[SymbolChange]) -> list[str]:
             else:
                 rows.append(f"{label}: {name}")
     return rows
+
+
+def _named_signature(change: SymbolChange) -> str:
+    """The signature with the dotted name in place of the short one."""
+    name, signature = change.symbol or "", change.signature or ""
+    found = re.search(rf"(?<![\w.:]){re.escape(name.rpartition('.')[2])}(?=\s*[(<\[])", signature)
+    return signature[: found.start()] + name + signature[found.end() :] if found else f"{name}: {signature}"
 
 
 def _facts(status: str, added: int, removed: int, binary: bool = False) -> str:
