@@ -151,6 +151,47 @@ async def test_impact_names_the_untouched_callers_and_the_tests(history, tmp_pat
     assert found["callers"][0]["repo"].startswith("shop@")
 
 
+async def test_impact_names_the_imports_that_a_move_left_behind(history, tmp_path):
+    root = new_repo(tmp_path / "shop")
+    web = {
+        "web/a/index.ts": "export const a = 1\n",
+        "web/b.ts": 'import {\n  a,\n} from "./a"\nimport "./a-b"\n',
+        "lib/util.py": "ONE = 1\n",
+        "lib/near.py": "from . import util\n",
+        "app/util.py": "TWO = 2\n",
+        "app/far.py": "from . import util\nfrom lib.util import ONE\n",
+    }
+    commit(root, "Start", PROJECT | web)
+    git(root, "mv", "prices.py", "money.py")
+    git(root, "rm", "-q", "web/a/index.ts", "lib/util.py")
+    write_tree(root, {"rates.py": PROJECT["rates.py"].replace("import prices", "import money as prices")})
+    async with history(root) as ask:
+        found, text = await ask.json(impact=True), (await ask(impact=True)).text
+    lines = {(one["path"], place["line"]) for one in found["callers"] for place in one["symbols"]}
+    assert lines == {("cart.py", 1), ("web/b.ts", 2), ("web/b.ts", 3), ("lib/near.py", 1), ("app/far.py", 2)}
+    assert found["complete"] and "callers in cart.py\n1: top level (possibly imports the moved prices.py)" in text
+
+
+async def test_impact_of_a_commit_whose_definition_has_since_been_deleted(history, tmp_path):
+    root = new_repo(tmp_path / "shop")
+    commit(root, "Start", PROJECT)
+    commit(root, "Double", {"prices.py": PRICES.replace("return 1", "return 2")})
+    write_tree(root, {"prices.py": PRICES.partition("\n\n\n")[0]})
+    async with history(root) as ask:
+        assert reached(await ask.json(commit="HEAD", impact=True), "callers") == {("rates.py", "rate"): 1}
+
+
+async def test_the_tests_that_are_sure_are_not_hidden_by_the_possible_ones(history, tmp_path):
+    root = new_repo(tmp_path / "shop")
+    possible = "".join(f"def test_{number}(any):\n    any.add(1)\n" for number in range(20))
+    tests = f"from cart import Cart\n{possible}def test_last():\n    Cart().add(1)\n"
+    commit(root, "Start", {"cart.py": CART, "bag.py": CART.replace("Cart", "Bag"), "test_cart.py": tests})
+    write_tree(root, {"cart.py": CART.replace("append", "push")})
+    async with history(root) as ask:
+        text = (await ask(impact=True)).text
+    assert "21 tests (20 possible)" in text and text.endswith("42: test_last (calls Cart.add)\nand 19 more possible")
+
+
 class Far(Backend):
     remote, modes = True, frozenset({Mode.LITERAL})
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
-from grepmux.api import Certainty, Commit, printable, split_lines
+from grepmux.api import Commit, printable, split_lines
 from grepmux.render.text import counted, json_path
 from grepmux.repos.git.definitions import ADDED, MODIFIED, REMOVED, SymbolChange
 from grepmux.repos.git.patches import FilePatch
@@ -13,7 +13,7 @@ from grepmux.tools.history.layout import Block, commit_json, commit_line, short,
 
 _ROW_WIDTH = 180
 """A longer row would be cut."""
-_COMMITS_SHOWN, _PLACES_SHOWN = 10, 8
+_COMMITS_SHOWN, _PLACES_SHOWN, _POSSIBLE_PLACES_SHOWN = 10, 8, 2
 
 
 def commit_block(repo: str, commit: Commit, *, name_repo: bool) -> Block:
@@ -61,12 +61,12 @@ def file_block(
 
 
 def impact_block(repo: str, path: str, place: str, section: str, places: Sequence[Reached]) -> Block:
-    shown = places if section == CALLERS else places[:_PLACES_SHOWN]
-    rows = [
-        f"{one.line}: {one.symbol or 'top level'} ({'possibly ' * (one.certainty is not Certainty.SURE)}{one.via})"
-        for one in shown
-    ]
-    more = [f"and {len(places) - len(shown)} more"] if len(shown) < len(places) else []
+    """Every direct caller is shown. Of the others the nearest are, as a central change reaches nearly everything."""
+    sure = sum(one.is_sure for one in places)
+    most = len(places) if section == CALLERS else min(max(sure, _POSSIBLE_PLACES_SHOWN), _PLACES_SHOWN)
+    shown = sorted(sorted(places, key=lambda one: one.distance)[:most], key=lambda one: one.line)
+    rows = [f"{one.line}: {one.symbol or 'top level'} ({'' if one.is_sure else 'possibly '}{one.via})" for one in shown]
+    more = [f"and {len(places) - most} more{' possible' * (sure <= most)}"] if most < len(places) else []
     data = {"repo": repo, "path": json_path(path), "symbols": [one._asdict() for one in places]}
     return Block(f"{section} in {place}", [*rows, *more], None, data, TESTS if section == TESTS else CALLERS)
 

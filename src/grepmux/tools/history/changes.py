@@ -12,7 +12,6 @@ from grepmux.host.running import Outcome, Report
 from grepmux.query.shape import Shape
 from grepmux.render.text import counted
 from grepmux.repos.git.changes import changed_files, with_symbols
-from grepmux.repos.git.definitions import SymbolChange
 from grepmux.repos.git.history import GitHistory
 from grepmux.repos.git.log import commits_in
 from grepmux.repos.git.patches import FilePatch
@@ -21,7 +20,7 @@ from grepmux.repos.local import LocalRepository
 from grepmux.repos.locations import location
 from grepmux.tools.history.change_blocks import commit_block, file_block, impact_block, range_block
 from grepmux.tools.history.context import HistoryContext
-from grepmux.tools.history.impact import CALLERS, INDIRECT, TESTS, Impact, find_impact
+from grepmux.tools.history.impact import CALLERS, INDIRECT, TESTS, ChangedFile, Impact, find_impact
 from grepmux.tools.history.layout import Block, at_commit, page_of, reply, short
 from grepmux.tools.history.sources import from_git, is_folder, require_an_answer
 from grepmux.tools.history.wanted import Wanted
@@ -52,16 +51,19 @@ class _Change:
     impact: Impact = field(default_factory=Impact)
     impact_in: str = ""
     """The repository whose files the impact names: this one, or its revision."""
-    _symbols: dict[int, tuple[FilePatch, list[SymbolChange]]] = field(default_factory=dict)
+    _symbols: dict[int, ChangedFile] = field(default_factory=dict)
 
     @property
     def live(self) -> bool:
         return self.range is None or self.range.uncommitted
 
-    async def symbols(self, context: HistoryContext, position: int) -> tuple[FilePatch, list[SymbolChange]]:
+    async def symbols(self, context: HistoryContext, position: int) -> ChangedFile:
+        """Its paths start at the repository's top, also in a nested clone."""
         if position not in self._symbols:
-            git, patch = self.history.git, self.patches[position]
-            self._symbols[position] = await with_symbols(git, context.parse, patch, live=self.live)
+            git, prefix = self.history.git, self.history.prefix
+            patch, symbols = await with_symbols(git, context.parse, self.patches[position], live=self.live)
+            patch = replace(patch, path=prefix + patch.path, old_path=prefix + patch.old_path)
+            self._symbols[position] = patch, symbols
         return self._symbols[position]
 
 
@@ -141,11 +143,8 @@ async def _add_impact(context: HistoryContext, change: _Change, until: float) ->
         try:
             version = await _changed_version(context, change)
             change.impact_in = version.name
-            symbols = {
-                change.history.prefix + patch.path: (await change.symbols(context, position))[1]
-                for position, patch in enumerate(change.patches)
-            }
-            await find_impact(version.index, symbols, change.impact)
+            files = [await change.symbols(context, position) for position in range(len(change.patches))]
+            await find_impact(version, files, change.impact)
         except GrepmuxError as error:
             change.impact.trouble = f"the impact is unknown: {error}"
         return
@@ -170,8 +169,6 @@ def _rows(context: HistoryContext, change: _Change, wanted: Wanted, *, name_repo
 
     async def file_at(position: int) -> Block:
         patch, symbols = await change.symbols(context, position)
-        prefix = change.history.prefix
-        patch = replace(patch, path=prefix + patch.path, old_path=prefix + patch.old_path)
         place = location(name, patch.path, roots)
         return file_block(name, place, patch, symbols, diff=wanted.diff, compact=bool(wanted.commit))
 
@@ -197,10 +194,13 @@ def _summary(changes: Sequence[_Change], wanted: Wanted, files_shown: int) -> st
     if wanted.impact and total:
         groups = [group for change in changes for group in change.impact.by_file()]
         direct, tests, indirect = (
-            sum(len(g[2]) for g in groups if g[0] == kind) for kind in (CALLERS, TESTS, INDIRECT)
+            [one for section, _, places in groups if section == kind for one in places]
+            for kind in (CALLERS, TESTS, INDIRECT)
         )
-        further = f" and {indirect} indirect" if indirect else ""
-        counts += [f"{counted(direct, 'caller')} outside the change{further}", counted(tests, "test")]
+        further = f" and {len(indirect)} indirect" if indirect else ""
+        possible = sum(not one.is_sure for one in tests)
+        counts.append(f"{counted(len(direct), 'caller')} outside the change{further}")
+        counts.append(counted(len(tests), "test") + (f" ({possible} possible)" if possible else ""))
     if wanted.commit is None:
         return f"uncommitted changes: {', '.join(counts)}" if total else "no uncommitted changes"
     if not changes:
