@@ -5,6 +5,7 @@ has lost or changed a file is written again from its clone.
 """
 
 import math
+import re
 import tempfile
 import time
 from collections.abc import Sequence
@@ -18,12 +19,13 @@ import anyio
 from anyio import to_thread
 
 from grepmux.api import GrepmuxError, Job, Origin, Pruned, Repo, Services
+from grepmux.kit.hosts.addresses import checked_ref
 from grepmux.kit.seals import Seals, seal
 from grepmux_checkout.git import GitFailed, RemoteGit
 from grepmux_checkout.manifest import Entry, Key
 from grepmux_checkout.mirror import Mirror, fetched_at, is_whole
 from grepmux_checkout.opencode_mcp import adopt, old_clone
-from grepmux_checkout.remotes import Remote, check_ref, is_synced, remote_named
+from grepmux_checkout.remotes import Remote, is_synced, remote_named
 from grepmux_checkout.settings import CheckoutSettings
 from grepmux_checkout.store import DAY, Store, age_of
 from grepmux_checkout.trees import update_tree, write_tree
@@ -80,7 +82,7 @@ class Checkouts:
         """A `patient` caller waits for a refresh to end, and another gets the old copy if that takes long."""
         remote = remote_named(name, self._settings)
         if ref is not None:
-            check_ref(ref)
+            checked_ref(ref)
         key, max_age = (remote.folder, ref), self._settings.ttl_days * DAY
         if is_synced(name, self._settings):
             max_age = min(max_age, self._settings.sync_minutes * 60)
@@ -114,11 +116,9 @@ class Checkouts:
             checkout = await self._update_somewhere(remote, ref, max_age, fetched_since)
             self._fetches.pop((remote.folder, ref), None)
         except (GitFailed, OSError) as error:
-            disk = isinstance(error, OSError)
             cause = f"cannot write: {error.strerror or error}" if isinstance(error, OSError) else str(error)
-            step = "Free some space, or set `dir`" if disk else "Check the name, the network and your git credentials"
             if (old := await self._find_intact((remote.folder, ref))) is None:
-                raise FetchFailed(remote, cause, step) from None
+                raise FetchFailed(remote, cause, _next_step(error)) from None
             checkout = old._replace(failure=cause)
         await self._record_use(checkout)
         return checkout
@@ -253,3 +253,11 @@ def _is_current(checkout: Checkout, max_age: float) -> bool:
     entry = checkout.entry
     recent = entry.pinned or abs(time.time() - entry.fetched_at) < max_age
     return recent and is_whole(checkout.store.git_dir(entry.folder))
+
+
+def _next_step(error: GitFailed | OSError) -> str:
+    if isinstance(error, OSError):
+        return "Free some space, or set `dir`"
+    if re.search(r"certificate (?:verif|problem)|self.signed|untrusted root", str(error), re.IGNORECASE):
+        return "If the host has a private authority, set ca_file"
+    return "Check the name, the network and your git credentials"

@@ -93,6 +93,8 @@ class RemoteGit:
     async def _attempt(self, arguments: tuple[str | Path, ...], env: dict[str, str], stdin: str = "") -> Completed:
         git = Git(self._children, Path(), self.remote.name, _SETTINGS, online=True)
         git.env = _STALL_LIMIT | git.env | _NO_WINDOW | env
+        for name in self._overruled():
+            git.env.pop(name, None)
         for key, value in self._connection():
             git.configure_privately(key, value)
         try:
@@ -103,6 +105,14 @@ class RemoteGit:
             raise GitFailed(f"git did not finish in {limit:g} s (the setting fetch_timeout)") from None
         except Unavailable as error:
             raise GrepmuxError(str(error)) from None
+
+    def _overruled(self) -> list[str]:
+        """The variables that git would let win over a setting."""
+        settings = self._settings
+        return [
+            *(("GIT_SSL_CAINFO", "GIT_SSL_NO_VERIFY") if settings.ca_file else ()),
+            *(("NO_PROXY", "no_proxy") if settings.proxy else ()),
+        ]
 
     def _connection(self) -> list[tuple[str, str]]:
         settings, address = self._settings, self.remote.address

@@ -14,10 +14,11 @@ import anyio
 
 from grepmux.api import GrepmuxError, HttpService, NotFound
 from grepmux.kit.files import write_atomically
+from grepmux.kit.hosts.variables import is_github_cloud
 from grepmux_checkout.disk import make_private
 from grepmux_checkout.remotes import without_credentials
 from grepmux_checkout.settings import CheckoutSettings
-from grepmux_checkout.tokens import api_token, git_host, is_github_cloud
+from grepmux_checkout.tokens import api_token, git_host
 
 _PAGE_SECONDS = 60
 _MAX_PAGES = 500

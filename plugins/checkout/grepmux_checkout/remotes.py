@@ -13,8 +13,6 @@ FOLDER_NAME = r"[\w.-]{1,60}-[0-9a-f]{10}"
 """What `folder_name` makes."""
 
 _REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}(?:/(?!\.+(?:/|$))[A-Za-z0-9_.-]{1,100}){1,20}"
-# What git-check-ref-format forbids, and a leading dash.
-_NO_REF = r"^[-+/.]|[/.]$|\.\.|//|/\.|\.lock(?:/|$)|@\{|^@$|[\0- ~^:?*\[\\\x7f\ud800-\udfff]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +75,6 @@ def _place(url: str) -> str:
     """`host/path`, which is the same over HTTP and SSH."""
     place = re.sub(r"^(?:[\w+]+://)?(?:[^/]*@)?([^/:]*)(?::\d+(?=/)|:)?/?", r"\1/", url.strip())
     return place.rstrip("/").removesuffix(".git").rstrip("/")
-
-
-def check_ref(ref: str) -> None:
-    if not 0 < len(ref) <= 255 or re.search(_NO_REF, ref):
-        raise BadInput(f"'{printable(clip(ref))}' is no name of a branch, tag or commit. Give one such as main or v2.")
 
 
 def without_credentials(text: str) -> str:

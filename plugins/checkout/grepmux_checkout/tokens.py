@@ -4,6 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
+from grepmux.kit.hosts.variables import GITLAB_VARIABLES, github_variables, is_github_cloud
 from grepmux.kit.http import host_of
 from grepmux_checkout.settings import CheckoutSettings
 
@@ -15,20 +16,14 @@ def git_host(settings: CheckoutSettings) -> str:
     return "" if "{" in host else host
 
 
-def is_github_cloud(host: str) -> bool:
-    return host == "github.com" or host.endswith(".ghe.com")
-
-
 def token_from_environment(settings: CheckoutSettings) -> str | None:
     """By the rules of `gh` and `glab`: each variable is for one host."""
     host = git_host(settings)
     names: tuple[str, ...] = ()
-    if is_github_cloud(host):
-        names = ("GH_TOKEN", "GITHUB_TOKEN")
-    elif host and host == host_of(os.environ.get("GH_HOST", "")):
-        names = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+    if is_github_cloud(host) or (host and host == host_of(os.environ.get("GH_HOST", ""))):
+        names = github_variables(host, os.environ)
     elif host and host == host_of(os.environ.get("GITLAB_HOST") or "gitlab.com"):
-        names = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")
+        names = GITLAB_VARIABLES
     in_the_clear = settings.url_template.lower().startswith("http:") and (is_github_cloud(host) or host == "gitlab.com")
     return None if in_the_clear else next(filter(None, map(os.environ.get, names)), None)
 

@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from grepmux.api import ConfigError, checked_url, setting
-from grepmux.kit.hosts.settings import HostSettings, first_set, with_scheme
-from grepmux.kit.http import host_of
+from grepmux.kit.hosts.settings import HostSettings, with_scheme
+from grepmux.kit.hosts.variables import first_set, github_site, github_variables, is_github_cloud
 
 _CLOUD = "https://api.github.com"
 
@@ -28,7 +28,7 @@ class GitHubSettings(HostSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         parts = urlsplit(url := checked_url(with_scheme(self.url)))
-        if _is_cloud(self.site):
+        if is_github_cloud(self.site):
             url = f"https://api.{self.site}"
         elif not parts.path and not parts.port and not parts.netloc.startswith("api."):
             url += "/api/v3"
@@ -40,29 +40,14 @@ class GitHubSettings(HostSettings):
 
     @property
     def site(self) -> str:
-        """The host name in clone addresses."""
-        return _site(self.url)
+        return github_site(self.url)
 
     @property
     def token_variable(self) -> str:
-        return "GH_TOKEN" if _is_cloud(self.site) else "GH_ENTERPRISE_TOKEN"
+        return "GH_TOKEN" if is_github_cloud(self.site) else "GH_ENTERPRISE_TOKEN"
 
     @classmethod
     def variable_for(cls, key: str, values: Mapping[str, Any], env: Mapping[str, str]) -> str | None:
         if key != "token":
             return super().variable_for(key, values, env)
-        site = _site(values.get("url") or _CLOUD)
-        if not _is_cloud(site):
-            is_theirs = _site(env.get("GH_HOST") or site) in (site, "github.com")
-            return first_set(("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN") if is_theirs else (), env)
-        # In a workflow, GITHUB_TOKEN is of the server that runs it.
-        is_theirs = _site(env.get("GITHUB_SERVER_URL") or site) == site
-        return first_set(("GH_TOKEN", "GITHUB_TOKEN") if is_theirs else ("GH_TOKEN",), env)
-
-
-def _site(address: str) -> str:
-    return host_of(address).removeprefix("api.").removeprefix("www.")
-
-
-def _is_cloud(site: str) -> bool:
-    return site == "github.com" or site.endswith(".ghe.com")
+        return first_set(github_variables(github_site(values.get("url") or _CLOUD), env), env)

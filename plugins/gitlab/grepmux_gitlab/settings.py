@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from grepmux.api import ConfigError, checked_url, setting
-from grepmux.kit.hosts.settings import HostSettings, first_set, with_scheme
+from grepmux.kit.hosts.settings import HostSettings, with_scheme
+from grepmux.kit.hosts.variables import GITLAB_VARIABLES, first_set
 from grepmux.kit.http import host_of
 
 API = "/api/v4"
@@ -38,4 +39,4 @@ class GitLabSettings(HostSettings):
             return super().variable_for(key, values, env)
         theirs = host_of(env.get("GITLAB_HOST", ""))
         is_elsewhere = theirs and theirs != host_of(values.get("url") or theirs)
-        return None if is_elsewhere else first_set(("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"), env)
+        return None if is_elsewhere else first_set(GITLAB_VARIABLES, env)

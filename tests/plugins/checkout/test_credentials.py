@@ -96,6 +96,14 @@ def test_each_variable_serves_its_own_host(monkeypatch, template, token):
     assert api_token(settings, "https://elsewhere.example.com/api/v3") is None
 
 
+def test_a_workflows_token_is_only_for_the_server_that_runs_it(monkeypatch):
+    monkeypatch.delenv("GH_TOKEN", raising=False)
+    monkeypatch.setenv("GITHUB_TOKEN", "theirs")
+    for server, token in (("https://github.com", "theirs"), ("https://git.example.com", None)):
+        monkeypatch.setenv("GITHUB_SERVER_URL", server)
+        assert token_from_environment(CheckoutSettings()) == token
+
+
 def test_a_caller_cannot_choose_the_host_that_gets_a_token():
     with pytest.raises(ConfigError, match="must name one host"):
         CheckoutSettings(url_template="https://{owner}/{name}", token="secret")

@@ -1,14 +1,11 @@
 """Reaching the server: credentials, addresses, and a named cause for each way to fail."""
 
-import ssl
-import subprocess
-
 import httpx
 import pytest
 import respx
 
 from tests.plugins.opengrok.double import OpenGrokDouble
-from tests.support.programs import require
+from tests.support.tls import private_authority
 
 FILES = {"shop": {"a.py": "needle\n"}}
 JSON = {"Content-Type": "application/json"}
@@ -73,16 +70,10 @@ async def test_the_variables_of_the_replaced_server(connect, tmp_path, server):
 
 
 async def test_a_custom_certificate_authority(connect, tmp_path):
-    require("openssl")
-    key, certificate = tmp_path / "key.pem", tmp_path / "ca.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
-    argv = [*make.split(), "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run(argv, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = private_authority(tmp_path)
     with OpenGrokDouble(FILES, tls=tls) as server:
         assert "Set ca_file" in (await search(connect, tmp_path, url=server.url)).text
-        assert "shop:a.py" in (await search(connect, tmp_path, url=server.url, ca_file=str(certificate))).text
+        assert "shop:a.py" in (await search(connect, tmp_path, url=server.url, ca_file=certificate)).text
 
 
 async def test_a_proxy(connect, tmp_path):

@@ -11,7 +11,7 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 # What git-check-ref-format forbids, and a leading dash.
-_NO_REF = re.compile(r"^[-/.]|[/.]$|\.\.|//|/\.|@\{|[\0- ~^:?*\[\\\x7f\ud800-\udfff]")
+_NO_REF = re.compile(r"^[-+/.]|[/.]$|\.\.|//|/\.|\.lock(?:/|$)|@\{|^@$|[\0- ~^:?*\[\\\x7f\ud800-\udfff]")
 
 
 def host_and_path(remote_url: str) -> tuple[str, str]:
@@ -31,6 +31,6 @@ def quoted_path(path: str, *, safe: str = "/") -> str:
 
 
 def checked_ref(ref: str) -> str:
-    if len(ref) > 255 or _NO_REF.search(ref):
+    if not 0 < len(ref) <= 255 or _NO_REF.search(ref):
         raise BadInput(f"'{printable(clip(ref))}' is no name of a branch, tag or commit. Give one such as main or v2.")
     return ref

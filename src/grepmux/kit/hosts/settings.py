@@ -1,7 +1,6 @@
 """The settings that all code hosts have."""
 
 import re
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from grepmux.api import ConfigError, setting
@@ -36,7 +35,3 @@ class HostSettings(ConnectionSettings):
 def with_scheme(address: str) -> str:
     """The hosts' own tools take a bare host name."""
     return address if "://" in address else f"https://{address.strip()}"
-
-
-def first_set(variables: Iterable[str], env: Mapping[str, str]) -> str | None:
-    return next((name for name in variables if env.get(name, "").strip()), None)
