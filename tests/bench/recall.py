@@ -10,6 +10,7 @@ import argparse
 import json
 import re
 import subprocess
+import tempfile
 import time
 from collections import Counter
 from importlib import import_module
@@ -35,6 +36,8 @@ class Baseline(NamedTuple):
     """A regex for `kind:line` where Ctags reports what is no definition."""
     regex: str = ""
     """For a language that Ctags lacks: a line that declares something, with the name as its last group."""
+    attributes: str = "(?!)"
+    """A regex for attribute macros, which Ctags gives as the name of what they stand by."""
 
 
 C_CODE, C_DATA = "function class struct union enum typedef namespace", "macro enumerator member variable"
@@ -80,6 +83,7 @@ BASELINES = {
         "interface implementation protocol method class function typedef struct enum",
         "property field macro",
         r"(interface|implementation):@\w+ \w+ ?\(|typedef:(.*\(\^|\};)",
+        attributes=r"(NS|CF|API)_[A-Z_]+$|(i|tv|mac|watch)os$",
     ),
     "zig": Baseline("Zig", "keyword", regex="(fn)"),
     "dart": Baseline(
@@ -93,6 +97,8 @@ BASELINES = {
     "graphql": Baseline("GraphQL", "keyword", regex="(type|interface|enum|input|union|query|mutation|fragment)"),
     "terraform": Baseline("Terraform", "keyword", regex='(resource|data|variable|output|module)( "[^"]*")?'),
 }
+EMBEDDED = {"vue": "javascript", "svelte": "javascript", "astro": "typescript", "ipynb": "python"}
+"""Ctags reads none of these, so it is given their code alone, line for line."""
 ANONYMOUS = re.compile(r"__anon|[aA]nonymous(Function|Class|Object)|<lambda>|anonFunc|_$")
 CODE_SCOPES = {"function", "func", "method", "member", "generator", "singletonMethod"}
 
@@ -117,9 +123,35 @@ def ctags(baseline: Baseline, files: list[Path]) -> dict[str, set[Tag]]:
     for tag in map(json.loads, listed.stdout.splitlines()):
         is_code = tag.get("kind") in baseline.code.split()
         is_data = tag.get("kind") in baseline.data.split() and tag.get("scopeKind") not in CODE_SCOPES
-        if (is_code or is_data) and not ANONYMOUS.match(tag["name"]):
+        if (is_code or is_data) and not ANONYMOUS.match(tag["name"]) and not re.match(baseline.attributes, tag["name"]):
             tags.setdefault(tag["path"], set()).add(Tag(tag["name"], tag["line"], tag["kind"], is_code))
     return tags
+
+
+def code_alone(ending: str, text: str) -> str:
+    """A second, plain reading of such files, for projects that put tags and source strings on lines of their own."""
+    lines, is_inside, is_code_cell = [], False, False
+    for number, line in enumerate(text.split("\n")):
+        if ending == "ipynb":
+            is_code_cell = '"code"' in line if line.startswith('   "cell_type"') else is_code_cell
+            opens, closes = is_code_cell and line == '   "source": [', line.startswith("   ]")
+        else:
+            opens = re.match(r"\s*<script\b[^>]*(?<!/)>\s*$", line) or (line == "---" and not number)
+            closes = line.strip() in ("</script>", "---")
+        code = line if is_inside and not closes else ""
+        lines.append(json.loads(code.rstrip(",")).rstrip("\n") if code and ending == "ipynb" else code)
+        is_inside = not closes if is_inside else bool(opens)
+    return "\n".join(lines)
+
+
+def embedded_tags(ending: str, files: list[Path], texts: list[str]) -> dict[str, set[Tag]]:
+    with tempfile.TemporaryDirectory() as folder:
+        copies = [Path(folder, str(number)) for number in range(len(files))]
+        for copy, text in zip(copies, texts, strict=True):
+            # Ctags passes over an object that has no name, which is all of a Vue component.
+            copy.write_text(code_alone(ending, text).replace("export default {", "var _ = {"), "utf-8")
+        tags = ctags(BASELINES[EMBEDDED[ending]], copies)
+    return {str(path): tags.get(str(copy), set()) for path, copy in zip(files, copies, strict=True)}
 
 
 def comparable(name: str) -> str:
@@ -159,12 +191,14 @@ def timed_parses(language: Language, files: list[Path], texts: list[str]) -> tup
 
 def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
     """One row of the table."""
-    language = next(language for language in BUILT_IN if language.name == name.replace("cuda", "cpp"))
+    written_in = EMBEDDED.get(name, name)
+    language = next(language for language in BUILT_IN if language.name == written_in.replace("cuda", "cpp"))
     endings = (".cu", ".cuh") if name == "cuda" else (*language.extensions, *[".h"] * (name in ("cpp", "objc")))
+    endings = (f".{name}",) if name in EMBEDDED else endings
     files = sorted(path for path in folder.rglob("*") if path.name.endswith(endings) and path.is_file())
     texts = [decode(path.read_bytes()) for path in files]
     parses, ratio, loading = timed_parses(language, files, texts)
-    tags = ctags(BASELINES[name], files)
+    tags = embedded_tags(name, files, texts) if name in EMBEDDED else ctags(BASELINES[name], files)
     total, found = Counter[bool](), Counter[bool]()
     for path, text, parsed in zip(files, texts, parses, strict=True):
         ours = {(comparable(definition.name), definition.line): definition.kind for definition in parsed.definitions}
@@ -174,7 +208,7 @@ def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
             methods = [found for found in parsed.definitions if found.kind == "method"]
             ours |= {(found.name, at): "method" for found in methods for at in range(found.line, found.last_line + 1)}
         for tag in sorted(theirs := tags.get(str(path), set()), key=lambda tag: tag.line):
-            if re.match(BASELINES[name].mistaken, f"{tag.kind}:{lines[tag.line - 1]}"):
+            if re.match(BASELINES[written_in].mistaken, f"{tag.kind}:{lines[tag.line - 1]}"):
                 continue
             total[tag.is_code] += 1
             if (comparable(tag.name), tag.line) in ours:
@@ -182,12 +216,13 @@ def compare(name: str, folder: Path, *, misses: bool, extras: bool) -> str:
             elif misses:
                 where = f"{path.relative_to(folder)}:{tag.line}"
                 print(f"miss {tag.kind} {tag.name} {where}: {lines[tag.line - 1].strip()[:100]}")
-        for word, line in sorted(ours.keys() - {(comparable(tag.name), tag.line) for tag in theirs}) if extras else ():
+        own = {(comparable(definition.name), definition.line) for definition in parsed.definitions}
+        for word, line in sorted(own - {(comparable(tag.name), tag.line) for tag in theirs}) if extras else ():
             print(f"extra {ours[word, line]} {word} {path.relative_to(folder)}:{line}: {lines[line - 1].strip()[:100]}")
     shares = (
         f"{1000 * found[code] // total[code] / 10}% of {total[code]:,}" if total[code] else "" for code in (True, False)
     )
-    cells = name, folder.name, len(files), *shares, ratio, f"{loading * 1000:.0f}"
+    cells = name, folder.name, len(files), *shares, "" if name in EMBEDDED else ratio, f"{loading * 1000:.0f}"
     return "| " + " | ".join(map(str, cells)) + " |"
 
 
