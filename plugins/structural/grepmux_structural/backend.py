@@ -38,10 +38,8 @@ _FEW_FILES = 300
 """With more candidates than this, another word's scan costs less than reading them."""
 _MOST_SCANS = 3
 _NAMED_OBSTACLES = 3
-_NOT_INSTALLED = (
-    "ast-grep-py is not installed, so nothing can be searched by shape. Use mode=regex, or install it; where it has no "
-    "wheel, as on Alpine, that takes a Rust compiler"
-)
+_MOST_TEXT_LINES = 1000
+_NOT_INSTALLED = "ast-grep-py is not installed (it comes with grepmux's extra [full], where it has a wheel)"
 
 
 class _Candidates(NamedTuple):
@@ -62,7 +60,7 @@ class StructuralBackend(Backend):
         from importlib.metadata import version
 
         if not find_spec("ast_grep_py"):
-            return Health("off", (f"{_NOT_INSTALLED}.",))
+            return Health(f"text only: {_NOT_INSTALLED}")
         return Health(f"ast-grep {version('ast-grep-py')}")
 
     async def close(self) -> None:
@@ -72,9 +70,10 @@ class StructuralBackend(Backend):
     async def search(self, request: SearchRequest, token: Token) -> Page:
         """A token has the place of the last file that was searched, so it holds when files come and go."""
         after, had_hits = token or ([], False)
-        if not find_spec("ast_grep_py"):
-            return Page(state=State.PARTIAL, detail=_NOT_INSTALLED)
-        if request.language and not is_searchable(request.language):
+        is_installed, words = bool(find_spec("ast_grep_py")), required_words(request.query.text)
+        if not is_installed and not words:
+            return Page(state=State.PARTIAL, detail=f"{_NOT_INSTALLED}. Use mode=regex")
+        if is_installed and request.language and not is_searchable(request.language):
             return Page(state=State.PARTIAL, detail=f"ast-grep does not read {request.language}. Use mode=regex")
         candidates = await gather(partial(self._candidates, request), request.repos)
         places = sorted(
@@ -87,13 +86,16 @@ class StructuralBackend(Backend):
             for paths in [[place[2] for place in group]]
             for start in range(0, len(paths), _FILES_A_BATCH)
         ]
-        results = await gather(lambda batch: self._match(request, *batch), batches)
+        match = self._match if is_installed else self._match_text
+        results = await gather(lambda batch: match(request, *batch), batches)
         outcomes = [(repo, outcome) for (repo, _), own in zip(batches, results, strict=True) for outcome in own]
         troubles = [*filter(None, (own.trouble for own in candidates)), *_obstacles([one for _, one in outcomes])]
+        if not is_installed:
+            troubles.insert(0, f"searched as text for `{words[0]}`, not by shape: {_NOT_INSTALLED}")
         hits = [Hit(repo.name, outcome.path, outcome.spans) for repo, outcome in outcomes if outcome.spans]
         following = [places[_FILES_A_PAGE - 1], had_hits or bool(hits)] if len(places) > _FILES_A_PAGE else None
         page = Page(hits, following, State.PARTIAL if troubles else State.OK, "; ".join(troubles))
-        return page if hits or had_hits or following else await self._explained(request, page)
+        return page if hits or had_hits or following or not is_installed else await self._explained(request, page)
 
     async def _candidates(self, request: SearchRequest, repo: Repo) -> _Candidates:
         def wanted(path: str) -> bool:
@@ -125,6 +127,11 @@ class StructuralBackend(Backend):
             half = len(paths) // 2
             return await self._match(request, repo, paths[:half]) + await self._match(request, repo, paths[half:])
         return found
+
+    async def _match_text(self, request: SearchRequest, repo: Repo, paths: Sequence[str]) -> list[Outcome]:
+        query = Query(required_words(request.query.text)[0], case_sensitive=False)
+        found = await self._services.scanner().lines(repo, query, paths, _MOST_TEXT_LINES)
+        return [Outcome(path, tuple(found[path])) for path in paths if path in found]
 
     async def _explained(self, request: SearchRequest, page: Page) -> Page:
         """An empty answer is only true if the pattern parses in some language of the files."""

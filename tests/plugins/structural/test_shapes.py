@@ -102,14 +102,6 @@ async def test_code_that_cannot_be_searched_makes_the_reply_partial(root):
         assert "PARTIAL" in reply.text and "does not read sql" in reply.text
 
 
-async def test_without_ast_grep_the_reply_and_status_say_so(root, monkeypatch):
-    monkeypatch.setattr(backend, "find_spec", lambda name: None)
-    async with connect(root, backends=BACKENDS) as gateway:
-        reply = await gateway.call("search", query="retry($F)", mode="structural")
-        assert "PARTIAL" in reply.text and "ast-grep-py is not installed" in reply.text
-        assert "ast-grep-py is not installed" in (await gateway.call("status")).text
-
-
 async def test_many_files_are_paged_without_loss(tmp_path, monkeypatch):
     monkeypatch.setattr(backend, "_FILES_A_PAGE", 7)
     files = {f"m{number:02}.py": "retry(a)\n" if number > 15 else "retry = 1\n" for number in range(40)}

@@ -49,17 +49,18 @@ class Parser:
     @property
     def problems(self) -> list[str]:
         """One line for each language that is missing or has failed, and for the first few files that took too long."""
-        return sorted({*self._missing_grammars, *self._problems.copy().values()})
+        return sorted({*self._missing_grammars.values(), *self._problems.copy().values()})
 
     @cached_property
-    def _missing_grammars(self) -> list[str]:
+    def _missing_grammars(self) -> dict[str, str]:
         packages = {language.name: re.split("[.:]", language.grammar)[0] for language in self._languages}
-        return [_not_installed(name, package) for name, package in packages.items() if not find_spec(package)]
+        return {name: _not_installed(name, package) for name, package in packages.items() if not find_spec(package)}
 
     def language_for(self, path: str) -> str | None:
-        """The language by the file's name alone. Its text may overrule that: a C++ `.h`, a script's `#!` line."""
+        """The installed language, by the file's name alone. Its text may overrule that: a C++ `.h`, a `#!` line."""
         language = self._choose(path, "")
-        return language.name if language else USUAL_LANGUAGE.get(_last_ending(path))
+        name = language.name if language else USUAL_LANGUAGE.get(_last_ending(path))
+        return None if name in self._missing_grammars else name
 
     def parse(self, path: str, text: str) -> ParsedFile:
         """Parse decoded text. A file with no working grammar gets chunks alone."""
