@@ -14,16 +14,17 @@ from grepmux_semantic.embedding.provider import Provider
 from grepmux_semantic.lexical.corpus import IndexedFile
 from grepmux_semantic.lexical.record import TermPlaces
 from grepmux_semantic.project import Project, within_deadline
-from grepmux_semantic.ranking.candidates import RepoView, choose
+from grepmux_semantic.ranking.candidates import Candidate, RepoView, choose
 from grepmux_semantic.ranking.pool import Pool
 from grepmux_semantic.ranking.question import Question
 from grepmux_semantic.ranking.ranker import Ranking
+from grepmux_semantic.reports.leads import with_leads
+from grepmux_semantic.reports.ranker import ReportRanking
+from grepmux_semantic.reports.report import Report, is_report
 
 _VECTORS_SECONDS = 3.0
 _QUESTION_SECONDS = 3.0
 _COMMAND_SECONDS = 20.0
-_WITH_RIVALS = 3
-"""Only the first few files may show a second definition."""
 
 
 @dataclass
@@ -44,9 +45,13 @@ class Answer:
     remarks: list[str] = field(default_factory=list)
 
 
+def ranking_of(pool: Pool, views: Sequence[RepoView]) -> Ranking:
+    return ReportRanking(pool.question, pool, views) if isinstance(pool.question, Report) else Ranking(pool, views)
+
+
 class Inquiry:
     def __init__(self, text: str, projects: Sequence[Project], provider: Provider | None) -> None:
-        self._question = Question.read(text)
+        self._question = (Report if is_report(text) else Question).read(text)
         self._projects, self._provider = projects, provider
         self._answer = Answer()
 
@@ -65,13 +70,14 @@ class Inquiry:
         stale = [self._account(project, one, keeps) for project, one in zip(self._projects, snapshots, strict=True)]
         views = [RepoView(one.words.corpus, one.words.history, self._likeness(one, vector)) for one in self._projects]
         self._answer.with_vectors = any(view.similarity for view in views)
+        self._question = await to_thread.run_sync(self._question.narrowed, [view.corpus for view in views])
         ranking = await self._rank(views, lambda view, path: path not in stale[view] and keeps(path))
         if ranking is not None:
             files = ranking.pool.candidates.files
-            order = ranking.order(by_words=by_words)
+            order = await to_thread.run_sync(lambda: ranking.order(by_words=by_words))
             order = [row for row in order if (self._name(files[row[0]].view), files[row[0]].path) not in served]
             self._answer.more = len(order) > limit
-            await self._present(ranking, order[:limit], first_page=not served)
+            await self._present(ranking, order[:limit], len(served))
         return self._answer
 
     def _name(self, view: int) -> str:
@@ -91,12 +97,12 @@ class Inquiry:
         return behind
 
     async def _vector(self, keeps: Callable[[str], bool]) -> Embedded | None:
-        if self._provider is None or not self._provider.understands(self._question.text):
+        if self._provider is None or not self._provider.understands(self._question.gist):
             return None
         indexes = [project.vectors for project in self._projects if project.vectors and not project.words.is_busy]
         if not indexes or not self._question.words:
             return None
-        asked = self._provider.question(self._question.text)
+        asked = self._provider.question(self._question.gist)
         vector, trouble = None, ""
         # A command leaves nothing running, so it waits for the vectors of the files that the words favour.
         waits, likely = current_call().waits, set[str]()
@@ -144,20 +150,28 @@ class Inquiry:
         if not self._question.words or not views:
             return None
         candidates = await to_thread.run_sync(choose, self._question, views, keeps)
-        details: dict[tuple[int, str], TermPlaces] = {}
-        for view, project in enumerate(self._projects):
-            entries = [IndexedFile(file.path, file.key) for file in candidates.files if file.view == view]
-            details |= {(view, path): one for path, one in (await project.words.records.details(entries)).items()}
-        if len(details) < len(candidates.files):
+        details = await self._details(candidates.files)
+        if isinstance(self._question, Report) and len(details) == len(candidates.files):
+            found = [details[file] for file in candidates.files]
+            candidates = await to_thread.run_sync(with_leads, self._question, candidates, found, views, keeps)
+            details |= await self._details(candidates.files[len(found) :])
+        if lost := {(file.view, file.path) for file in candidates.files if file not in details}:
             # Edited in the last moment, and gone from the store as well.
-            lost = {(file.view, file.path) for file in candidates.files} - details.keys()
             return await self._rank(views, lambda view, path: (view, path) not in lost and keeps(view, path))
         if not details:
             return None
-        ordered = [details[file.view, file.path] for file in candidates.files]
-        return await to_thread.run_sync(lambda: Ranking(Pool(self._question, candidates, ordered), views))
+        ordered = [details[file] for file in candidates.files]
+        return await to_thread.run_sync(lambda: ranking_of(Pool(self._question, candidates, ordered), views))
 
-    async def _present(self, ranking: Ranking, order: Sequence[tuple[int, float]], *, first_page: bool) -> None:
+    async def _details(self, files: Sequence[Candidate]) -> dict[Candidate, TermPlaces]:
+        details = {}
+        for view, project in enumerate(self._projects):
+            if own := {file.path: file for file in files if file.view == view}:
+                found = await project.words.records.details([IndexedFile(path, one.key) for path, one in own.items()])
+                details |= {own[path]: one for path, one in found.items()}
+        return details
+
+    async def _present(self, ranking: Ranking, order: Sequence[tuple[int, float]], served: int) -> None:
         files, answer, texts = ranking.pool.candidates.files, self._answer, {}
         for view, project in enumerate(self._projects):
             own = {files[file].path: file for file, _ in order if files[file].view == view}
@@ -172,7 +186,7 @@ class Inquiry:
             for place, (file, score) in enumerate(order):
                 if file in texts:
                     lines = split_lines(texts[file])
-                    spans = ranking.spans.of(file, lines, rivals=first_page and place < _WITH_RIVALS) if lines else ()
+                    spans = ranking.spans(file, lines, served + place) if lines else ()
                     answer.hits.append(Hit(self._name(files[file].view), files[file].path, spans))
                     answer.scores.append(score)
                     answer.lines.append(lines)

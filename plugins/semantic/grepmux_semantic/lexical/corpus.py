@@ -90,6 +90,18 @@ class Corpus:
         """By path, for the living files."""
         return {self.entries[slot].path: slot for slot in np.flatnonzero(self.alive).tolist()}
 
+    @cached_property
+    def slots_by_title(self) -> Mapping[str, Sequence[int]]:
+        """By a file's name without its ending. One such as `__init__.py` goes by its folder's name too."""
+        slots: dict[str, list[int]] = {}
+        for path, slot in self.slots.items():
+            folder, _, name = path.rpartition("/")
+            title = name.rpartition(".")[0]
+            slots.setdefault(title, []).append(slot)
+            if title in ("__init__", "index", "mod"):
+                slots.setdefault(folder.rpartition("/")[2], []).append(slot)
+        return slots
+
     def living(self) -> list[IndexedFile]:
         return [self.entries[slot] for slot in self.slots.values()]
 

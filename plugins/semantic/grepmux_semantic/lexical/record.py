@@ -11,6 +11,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from grepmux_semantic.lexical.words import Field
+
 
 class LineKind(IntEnum):
     CODE = 0
@@ -99,6 +101,11 @@ class TermPlaces:
         """The definitions' dotted names and kinds, and the chunks' symbols. Unpacked only for the files shown."""
         names, kinds, symbols = json.loads(self.packed_labels)
         return names, kinds, symbols
+
+    def names_called(self, head: int, last: int) -> NDArray[np.uint32]:
+        """The hashes of the folded names that are called below the line `head`, among numbers that are no name's."""
+        terms = np.repeat(self.terms, self.counts)[(self.places > head) & (self.places <= last)]
+        return np.unique(terms) ^ np.uint32(Field.CALLS)
 
     def pack(self) -> bytes:
         arrays = (

@@ -1,8 +1,8 @@
 """The first pass: a cheap score over every file picks the few that are worth a close look."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ class Candidates:
 
     files: Sequence[Candidate]
     by_words: NDArray[np.bool_]
-    """Whether the file has any of the words, in its text or its path."""
+    """Whether the words led to the file, and not only the vectors."""
     rarity: Floats
     """Of each word among all the files: its inverse document frequency."""
     name_rarity: Floats
@@ -49,6 +49,18 @@ class Candidates:
     """Relative to the average file."""
     categories: NDArray[np.uint8]
     total: int
+    average_length: float
+
+    def joined_by(self, files: Sequence[tuple[int, str]], views: Sequence[RepoView]) -> Self:
+        """With these files, each a view and a path, at the end."""
+        new = [(view, views[view].corpus, views[view].corpus.slots[path]) for view, path in files]
+        return replace(
+            self,
+            files=[*self.files, *(Candidate(view, *corpus.entries[slot]) for view, corpus, slot in new)],
+            by_words=np.append(self.by_words, np.ones(len(new), np.bool_)),
+            lengths=np.append(self.lengths, [corpus.lengths[slot] / self.average_length for _, corpus, slot in new]),
+            categories=np.array([*self.categories, *(corpus.categories[slot] for _, corpus, slot in new)], np.uint8),
+        )
 
 
 def saturated(counts: Floats, lengths: Floats, k: float = 1.2, b: float = 0.75) -> Floats:
@@ -61,7 +73,8 @@ def choose(question: Question, views: Sequence[RepoView], keeps: Callable[[int, 
     starts = np.cumsum([0, *(len(corpus.entries) for corpus in corpora)])
     alive = np.concatenate([corpus.alive for corpus in corpora])
     lengths = np.concatenate([corpus.lengths for corpus in corpora]).astype(np.float64)
-    lengths /= max(1.0, lengths[alive].sum() / max(1, alive.sum()))
+    average_length = max(1.0, lengths[alive].sum() / max(1, alive.sum()))
+    lengths /= average_length
     categories = np.concatenate([corpus.categories for corpus in corpora])
     total = int(alive.sum())
 
@@ -93,7 +106,10 @@ def choose(question: Question, views: Sequence[RepoView], keeps: Callable[[int, 
     which, slots, _ = look_up(question.name_terms ^ np.uint32(Field.DEFINES))
     definers = np.bincount(which, minlength=len(question.names))
     name_rarity = _rarity(definers.astype(np.float64), total) / np.log(2 * total + 2)
-    scores += np.bincount(slots, (name_rarity * question.sure + question.is_name)[which], len(alive))
+    scores += np.bincount(slots, (name_rarity * question.name_weights + question.is_name)[which], len(alive))
+    for corpus, start in zip(corpora, starts, strict=False):
+        for slot, certainty in question.files_named(corpus).items():
+            scores[start + slot] += certainty / 2
     wanted = np.isin(categories, [Category.SOURCE, *question.asks_for])
 
     def candidate(position: int) -> Candidate:
@@ -116,6 +132,7 @@ def choose(question: Question, views: Sequence[RepoView], keeps: Callable[[int, 
         lengths[positions],
         categories[positions],
         total,
+        average_length,
     )
 
 

@@ -18,6 +18,13 @@ code implement implementation logic work handling happen find show use using use
 ensure improve correct properly function helper
 """
 
+_REPORT_FILLERS = """
+actual already anything appear behave behavior behaviour believe better bug case cause change current currently describe
+doesn don even example expect fail feature following get give going happen hello idea isn issue know look need never new
+now one please possible problem quite rather really report reproduce request result right run said same say see seem
+similar simple since something still sure test thank thing think try two ve want way well wrong yet
+"""
+
 # Each word, then the ways in which code shortens it.
 _ABBREVIATIONS = """
 address addr, administrator admin, allocate alloc, application app, argument arg, asynchronous async, attribute attr,
@@ -48,6 +55,12 @@ expire expiry, recover recovery
 def fillers() -> frozenset[str]:
     """Stems that frame a question more often than they name its subject."""
     return frozenset(map(stem, _FILLERS.split()))
+
+
+@cache
+def report_fillers() -> frozenset[str]:
+    """The same for reports, which tell a story around their subject."""
+    return fillers() | frozenset(map(stem, _REPORT_FILLERS.split()))
 
 
 @cache

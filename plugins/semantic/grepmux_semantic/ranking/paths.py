@@ -1,5 +1,7 @@
 """How well a file's name and folders fit a question."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from grepmux_semantic.lexical.path_words import path_words
@@ -13,12 +15,12 @@ class _Fits(dict[str, Floats]):
     """For a part of a path, how well it stands for each of the question's words."""
 
     def __init__(self, question: Question) -> None:
-        self._words = question.words
+        self.words = question.words
 
     def __missing__(self, part: str) -> Floats:
         own = stem(part)
-        fits = np.zeros(len(self._words))
-        for position, word in enumerate(self._words):
+        fits = np.zeros(len(self.words))
+        for position, word in enumerate(self.words):
             if own == word.stem:
                 fits[position] = 1.0
             elif own in word.relatives:
@@ -33,24 +35,37 @@ class _Fits(dict[str, Floats]):
         return fits
 
 
+class PathFits(NamedTuple):
+    """By file and word, how well the file's name and its folders hold the word."""
+
+    in_title: Floats
+    in_folders: Floats
+    covered: Floats
+    """By file, the share of its name that the question's words stand for."""
+
+    @classmethod
+    def of(cls, pool: Pool) -> Self:
+        places, fits = [path_words(file.path) for file in pool.candidates.files], _Fits(pool.question)
+        in_title, covered = _held(fits, [place.title for place in places])
+        as_whole, _ = _held(fits, [(place.whole,) if len(place.title) > 1 else () for place in places])
+        in_folders, _ = _held(fits, [place.folders for place in places])
+        in_title = np.maximum(in_title, (as_whole == 1) * ~pool.single)
+        return cls(in_title, in_folders, np.maximum(covered, (as_whole == 1).any(1)))
+
+
+def _held(fits: _Fits, texts: list[tuple[str, ...]]) -> tuple[Floats, Floats]:
+    """For each file, how well its parts hold each word, and the share of them that some word stands for."""
+    rows = np.repeat(np.arange(len(texts)), [len(parts) for parts in texts])
+    each = np.array([fits[part] for parts in texts for part in parts]).reshape(len(rows), len(fits.words))
+    best = np.zeros((len(texts), len(fits.words)))
+    np.maximum.at(best, rows, each)
+    return best, np.bincount(rows, each.max(1, initial=0), len(texts)) / [max(1, len(parts)) for parts in texts]
+
+
 def path_signals(pool: Pool) -> dict[str, Floats]:
     question = pool.question
     places = [path_words(file.path) for file in pool.candidates.files]
-    fits = _Fits(question)
-
-    def held(texts: list[tuple[str, ...]]) -> tuple[Floats, Floats]:
-        """For each file, how well its parts hold each word, and the share of them that some word stands for."""
-        rows = np.repeat(np.arange(pool.size), [len(parts) for parts in texts])
-        each = np.array([fits[part] for parts in texts for part in parts]).reshape(len(rows), len(question.words))
-        best = np.zeros((pool.size, len(question.words)))
-        np.maximum.at(best, rows, each)
-        return best, np.bincount(rows, each.max(1, initial=0), pool.size) / [max(1, len(parts)) for parts in texts]
-
-    in_title, covered = held([place.title for place in places])
-    as_whole, _ = held([(place.whole,) if len(place.title) > 1 else () for place in places])
-    in_folders, _ = held([place.folders for place in places])
-    in_title = np.maximum(in_title, (as_whole == 1) * ~pool.single)
-    covered = np.maximum(covered, (as_whole == 1).any(1))
+    in_title, in_folders, covered = PathFits.of(pool)
     early = pool.weights * pool.single * 0.7 ** np.arange(len(question.words))
     beside = np.maximum(in_folders - in_title, 0)
     names = {folded(name.text) for name in question.names if name.sure}

@@ -99,8 +99,8 @@ class Pool:
         return self.best(self.chunk_file, np.minimum(self.in_chunks, 1) @ (worth / max(worth.sum(), 1e-9)))
 
     @cached_property
-    def named(self) -> tuple[NDArray[np.intp], Floats, Floats]:
-        """The definitions whose names hold a word: which, how much of the question, and how much of the name."""
+    def name_words(self) -> tuple[NDArray[np.intp], Floats, Floats]:
+        """The definitions whose names hold a word: which, how well they hold each, and how much of the name that is."""
         definitions, words, strengths = self._name_hits
         real = definitions >= 0
         which, rows = np.unique(definitions[real], return_inverse=True)
@@ -108,7 +108,13 @@ class Pool:
         covered = np.maximum(
             held @ self.single / self.definitions["parts"][which], (held * ~self.single).max(1, initial=0)
         )
-        return which, held @ self.shares, np.minimum(covered, 1)
+        return which, held, np.minimum(covered, 1)
+
+    @cached_property
+    def named(self) -> tuple[NDArray[np.intp], Floats, Floats]:
+        """The same, with how much of the question each name holds."""
+        which, held, covered = self.name_words
+        return which, held @ self.shares, covered
 
     @cached_property
     def spelled_alike(self) -> NDArray[np.bool_]:

@@ -122,7 +122,7 @@ def _history(pool: Pool, views: Sequence[RepoView]) -> dict[str, Floats]:
     activity = np.array([views[file.view].history.activity.get(file.path, 0.0) for file in files])
     said = np.zeros((pool.size, len(pool.question.words)))
     for term, word, strength in zip(*pool.question.forms, strict=True):
-        tables: list[Mapping[str, float]] = [view.history.words.get(int(term), {}) for view in views]
+        tables: list[Mapping[str, float]] = [view.history.files_for(int(term)) for view in views]
         if any(tables):
             said[:, word] += [strength * tables[file.view].get(file.path, 0) for file in files]
     share = said / (said.sum(0) + 1)
