@@ -1,45 +1,38 @@
-"""Fits the semantic ranker's weights, and prints NDCG@10 with each repository held out in turn.
+"""Fits the semantic ranker's weights, and prints its scores with each repository held out in turn.
 
-    python -m tests.bench.fit_ranker REPOSITORIES LABELS.jsonl... [--check LABELS.jsonl] [--cache DIR] [--write]
+    python -m tests.bench.fit_ranker CLONES [--questions LABELS.jsonl...] [--reports LABELS.jsonl] [--write]
 
-REPOSITORIES has a git checkout for each `name` in the labels. A file's score is a weighted sum of signals; the weights
-minimise a softmax loss over each question's candidates. Each mix of evidence (history, vectors) is fitted apart.
+CLONES has a git clone for each repository in the labels, whose format `labels.py` describes. A score is a weighted sum
+of signals, and each mix of evidence (history, vectors) is fitted apart.
 """
 
 import argparse
 import json
-import os
-import subprocess
 import tempfile
-from dataclasses import dataclass
-from functools import partial
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
-from grepmux.api import Source, decode, is_binary, split_lines
-from grepmux.index.parsing.languages import BUILT_IN
-from grepmux.index.parsing.parser import Parser
-from grepmux_semantic.embedding.matrix import FileVectors, Matrix, Similarity, quantized
-from grepmux_semantic.embedding.onnx_model import OnnxModel
-from grepmux_semantic.embedding.passages import chunks_of, summary_of
-from grepmux_semantic.embedding.selection import files_to_embed
-from grepmux_semantic.embedding.tier import vector_key
-from grepmux_semantic.lexical.analysis import Analyser
-from grepmux_semantic.lexical.corpus import SEGMENT_FILES, Corpus, IndexedFile, Segment
-from grepmux_semantic.lexical.history import LOG, History
-from grepmux_semantic.lexical.parsed_text import ParsedText
+from grepmux.api import split_lines
+from grepmux_semantic.embedding.matrix import Similarity
+from grepmux_semantic.inquiry import ranking_of
+from grepmux_semantic.lexical.history import History
 from grepmux_semantic.ranking.candidates import RepoView, choose
 from grepmux_semantic.ranking.pool import Pool
 from grepmux_semantic.ranking.question import Question
-from grepmux_semantic.ranking.ranker import WEIGHTS, Ranking, evidence_in
+from grepmux_semantic.ranking.weights import WEIGHTS, model_name
+from grepmux_semantic.reports.leads import with_leads
+from grepmux_semantic.reports.ranker import DEFINITIONS, definition_totals, definitions_to_show
+from grepmux_semantic.reports.report import Report
 from grepmux_semantic.settings import SemanticSettings
-from grepmux_semantic.store import Store
-from tests.bench.labels import Labelled, by_repository, read_labels
+from tests.bench.labels import DEPTH, by_repository, read_labels, read_reports, report_scores
+from tests.bench.revisions import Clone, Embeddings, Revision
+from tests.bench.softmax_fit import Group, Problem, summed
 
-SHRINKAGE = 30
+QUESTION_SHRINKAGE = 30
+REPORT_SHRINKAGE = 2
 COMMIT_WEIGHT = 0.6
 """A commit's files are a rougher label than a question's."""
 
@@ -58,176 +51,185 @@ BOUNDS = {
     "other_platform": (0, 1.5),
     "old_version": (0, 1.5),
 }
+REPORT_BOUNDS = {
+    # No label names a test or a document, so nothing else stops these from growing.
+    "test": (1.5, 4),
+    "docs": (1.5, 4),
+    "generated": (2.5, 5),
+}
 
 
-class Embeddings:
-    """The default model, behind the store that a gateway would use."""
-
-    def __init__(self, cache):
-        self._name = SemanticSettings().model_name
-        self._model, self._store = OnnxModel(self._name), Store(cache / "semantic")
-
-    def question(self, text):
-        return self._model.embed([text]).vectors[0]
-
-    def matrix(self, entries, parses, passages_of):
-        files = {}
-        for path, key in entries:
-            passages = passages_of(path, parses[path])
-            keys = {text: vector_key(self._name, text) for text in passages.values()}
-            stored = self._store.get(list(keys.values()))
-            made = {at: quantized(self.question(text)[None]).tobytes() for text, at in keys.items() if at not in stored}
-            self._store.put(made)
-            rows = [np.frombuffer(stored.get(keys[text]) or made[keys[text]], np.int8) for text in passages.values()]
-            files[path] = FileVectors(key, np.array(list(passages), np.int32), np.array(rows, np.int8))
-        return Matrix(files)
+def rankings(question, revision, matrices, embeddings, histories=(False, True), tiers=(0, 1, 2)):
+    """One for each combination of evidence. Without `matrices`, for those that need no vectors."""
+    question = question.narrowed([revision.corpus])
+    for with_history, tier in product(histories, tiers if matrices else [0]):
+        similarity = None
+        if tier:
+            vector = embeddings.of(question.gist).astype(np.float32)
+            similarity = Similarity(vector, matrices[0], matrices[1] if tier == 2 else None)
+        views = [RepoView(revision.corpus, revision.history if with_history else History(), similarity)]
+        if (candidates := choose(question, views, lambda view, path: True)).files:
+            details = [revision.record(file.path)[1] for file in candidates.files]
+            if isinstance(question, Report):
+                candidates = with_leads(question, candidates, details, views, lambda view, path: True)
+                details = [revision.record(file.path)[1] for file in candidates.files]
+            yield ranking_of(Pool(question, candidates, details), views)
 
 
-@dataclass
-class Example:
-    question: Labelled
-    whole_repository: bool
-    signals: dict
-    targets: np.ndarray
-    rights: np.ndarray
-    eligible: np.ndarray
+class QuestionExample:
+    def __init__(self, labelled, revision, ranking, whole_repository):
+        self.labelled, self.whole_repository, self.eligible = labelled, whole_repository, ranking.eligible
+        self.model = model_name(ranking.subject, ranking.signals)
+        prefix, size = "" if whole_repository or not labelled.root else f"{labelled.root}/", ranking.pool.size
+        targets, self.rights = np.zeros(size), np.zeros(size, bool)
+        for file, (_, path, _) in enumerate(ranking.pool.candidates.files):
+            if label := labelled.labels.get(prefix + path):
+                span = ranking.spans(file, split_lines(revision.clone.text(revision.blobs[path])), DEPTH)[0]
+                targets[file] = 1 if label.primary else 0.5
+                self.rights[file] = labelled.accepts(prefix + path, (span.start, span.end))
+        self.group = Group(
+            labelled.repository, ranking.signals, targets, COMMIT_WEIGHT if labelled.category == "commit" else 1
+        )
+
+    def ndcg(self, weights):
+        order = np.argsort(-summed(self.group.signals, weights), kind="stable")
+        return self.labelled.ndcg(self.rights[order[self.eligible[order]]].tolist())
 
 
-def read_drafts(folder):
-    parser, parses = Parser(BUILT_IN), {}
-    for path in os.fsdecode(subprocess.check_output(["git", "ls-files", "-z"], cwd=folder)).split("\0"):
-        file = folder / path
-        if file.is_file() and not file.is_symlink() and not is_binary(data := file.read_bytes()):
-            text = decode(data)
-            parses[path] = ParsedText.of(path, Source("", text, parser.parse(path, text)))
-    return parses
+def question_examples(questions, clone_of, embeddings):
+    for (name, root), own in by_repository(questions).items():
+        clone = clone_of(name)
+        # The whole repository has the tests, docs and examples that a real root has.
+        for whole in (False, True):
+            revision = Revision(clone, own[0].revision, "" if whole else root)
+            matrices = None if whole else revision.matrices(embeddings)
+            for labelled in own:
+                for ranking in rankings(Question.read(labelled.query), revision, matrices, embeddings):
+                    yield QuestionExample(labelled, revision, ranking, whole)
 
 
-def examples_of(folder, root, questions, parses, embeddings):
-    """With `embeddings`, for every combination of evidence. Without, for those that need no vectors."""
-    prefix = f"{root}/" if root else ""
-    parses = {path.removeprefix(prefix): parsed for path, parsed in parses.items() if path.startswith(prefix)}
-    records = dict(zip(parses, map(Analyser().analyse, parses.values()), strict=True))
-    entries = [IndexedFile(path, key) for key, path in enumerate(records)]
-    groups = [entries[start : start + SEGMENT_FILES] for start in range(0, len(entries), SEGMENT_FILES)]
-    corpus = Corpus().updated((), [Segment(group, [records[path][0] for path, _ in group]) for group in groups])
-    histories = [History(), History(os.fsdecode(subprocess.check_output(LOG, cwd=folder / root)))]
-    if embeddings:
-        summarised, chunked = files_to_embed(corpus, SemanticSettings().max_vectors)
-        summaries = embeddings.matrix(summarised, parses, summary_of)
-        chunks = embeddings.matrix(chunked, parses, partial(chunks_of, as_code=False))
-    for labelled in questions:
-        question, similarities = Question.read(labelled.query), [None]
-        if embeddings:
-            vector = embeddings.question(question.text)
-            similarities += [Similarity(vector, summaries, None), Similarity(vector, summaries, chunks)]
-        for history, similarity in product(histories, similarities):
-            views = [RepoView(corpus, history, similarity)]
-            candidates = choose(question, views, lambda view, path: True)
-            paths = [file.path for file in candidates.files]
-            if not paths:
-                continue
-            ranking = Ranking(Pool(question, candidates, [records[path][1] for path in paths]), views)
-            targets, rights = np.zeros(len(paths)), np.zeros(len(paths), bool)
-            for file, path in enumerate(paths):
-                if label := labelled.labels.get(prefix + path):
-                    (span,) = ranking.spans.of(file, split_lines(parses[path].text), rivals=False)
-                    targets[file] = 1 if label.primary else 0.5
-                    rights[file] = labelled.accepts(prefix + path, (span.start, span.end))
-            yield Example(labelled, not embeddings, ranking.signals, targets, rights, ranking.eligible)
-
-
-class Problem:
-    """The examples of one combination of evidence, padded into arrays."""
-
-    def __init__(self, examples):
-        self.examples = examples = [example for example in examples if example.targets.any()]
-        self.names = list(examples[0].signals)
-        shape = len(examples), max(len(example.targets) for example in examples)
-        self.signals, self.targets = np.zeros((*shape, len(self.names))), np.zeros(shape)
-        self.real = np.zeros(shape, bool)
-        for row, example in enumerate(examples):
-            signals = np.column_stack([example.signals[name] for name in self.names])
-            self.signals[row, : len(signals)] = signals - signals.mean(0)
-            self.targets[row, : len(signals)] = example.targets / example.targets.sum()
-            self.real[row, : len(signals)] = True
+def fit_questions(examples, questions, fitting):
+    for model, own in by_model(examples):
+        groups = [one.group for one in own if one.labelled.source in fitting]
         # A question that comes twice, for its root and for the whole repository, counts once.
-        self.counts = np.array([COMMIT_WEIGHT if one.question.category == "commit" else 1 for one in examples])
-        self.counts *= np.mean([not example.whole_repository for example in examples])
-        self.shrinkage = SHRINKAGE * (self.signals[self.real].var(0) + 1e-6)
-        self.low, self.high = np.array([BOUNDS.get(name, (0, np.inf)) for name in self.names]).T
+        share = fmean(not one.whole_repository for one in own)
+        groups = [group._replace(count=group.count * share) for group in groups]
+        problem = Problem(groups, lambda variances: QUESTION_SHRINKAGE * (variances + 1e-6), BOUNDS)
+        weights, sums = problem.fit(), {}
+        held_out = {name: problem.fit(name, weights, 4) for name in {one.repository for one in questions}}
+        for one in own:
+            sums.setdefault((one.labelled.source, one.whole_repository), []).append(
+                one.ndcg(held_out[one.labelled.repository])
+            )
+        print(model)
+        for (source, whole), scores in sorted(sums.items()):
+            # A question without a single candidate has no example, and scores 0.
+            mean = sum(scores) / sum(question.source == source for question in questions)
+            print(f"  {mean:.3f}  {source}{', whole repositories' if whole else ''}")
+        yield model, weights
 
-    def fit(self, without=None, start=None, steps=15):
-        """Newton's method, projected onto the bounds."""
-        counts = self.counts * [example.question.repository != without for example in self.examples]
-        flat = self.signals.reshape(-1, len(self.names))
 
-        def judge(weights):
-            scores = np.where(self.real, self.signals @ weights, -1e4)
-            scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
-            return np.exp(scores), self.shrinkage @ weights**2 / 2 - counts @ (scores * self.targets).sum(1)
+class ReportExample:
+    def __init__(self, labelled, functions, ranking):
+        pool, self.labelled, self.eligible, self.showable = ranking.pool, labelled, ranking.eligible, ranking.showable
+        self.model = model_name(ranking.subject, ranking.own_signals)
+        self.signals = ranking.own_signals
+        self.definitions = {name: values.astype(np.float32) for name, values in ranking.definition_signals.items()}
+        self.paths = [file.path for file in pool.candidates.files]
+        self.files, self.starts = pool.definition_file, pool.definition_starts
+        self.labels = [detail.packed_labels for detail in pool.details]
+        self.targets = np.array([path in labelled.files for path in self.paths], np.float64)
+        self.definition_groups = []
+        for file in np.flatnonzero(self.targets):
+            rows = self.starts[file] + np.flatnonzero(self.showable[self.starts[file] : self.starts[file + 1]])
+            targets = np.array([self.name_of(row) in functions for row in rows], np.float64)
+            signals = {name: values[rows] for name, values in self.definitions.items()}
+            self.definition_groups.append(Group(labelled.repository, signals, targets, 1 / self.targets.sum()))
 
-        weights = self.low.copy() if start is None else start
-        odds, loss = judge(weights)
-        for _ in range(steps):
-            slope = ((odds - self.targets) * counts[:, None]).ravel() @ flat + self.shrinkage * weights
-            means = np.einsum("qf,qfs->qs", odds, self.signals)
-            curve = (flat * (odds * counts[:, None]).reshape(-1, 1)).T @ flat - (means * counts[:, None]).T @ means
-            free = ~((weights <= self.low) & (slope > 0) | (weights >= self.high) & (slope < 0))
-            step = np.zeros(len(weights))
-            step[free] = np.linalg.solve((curve + np.diag(self.shrinkage))[free][:, free], slope[free])
-            for size in (1, 0.5, 0.2, 0.05):
-                tried = np.clip(weights - size * step, self.low, self.high)
-                if (judged := judge(tried))[1] < loss:
-                    weights, (odds, loss) = tried, judged
-                    break
-            else:
-                break
-        return weights
+    def name_of(self, definition):
+        file = self.files[definition]
+        if isinstance(self.labels[file], bytes):
+            self.labels[file] = json.loads(self.labels[file])[0]
+        return self.paths[file], self.labels[file][definition - self.starts[file]]
 
-    def ndcg(self, example, weights):
-        scores = np.column_stack([example.signals[name] for name in self.names]) @ weights
-        order = [file for file in np.argsort(-scores, kind="stable") if example.eligible[file]]
-        return example.question.ndcg(example.rights[order].tolist())
+    def group(self, definition_weights):
+        odds = np.exp(summed(self.definitions, definition_weights).astype(np.float64)) * self.showable
+        signals = self.signals | definition_totals(odds, self.files, len(self.paths))
+        return Group(self.labelled.repository, signals, self.targets), odds
+
+    def result(self, weights, definition_weights):
+        group, odds = self.group(definition_weights)
+        chances = np.exp(summed(group.signals, weights)) * self.eligible
+        shown = []
+        for file, count in definitions_to_show(chances / chances.sum(), odds, self.starts).items():
+            best = self.starts[file] + np.argsort(-odds[self.starts[file] : self.starts[file + 1]], kind="stable")
+            shown += [self.name_of(one) for one in best[:count]] or [(self.paths[file], None)]
+        return self.labelled, [self.paths[file] for file in np.argsort(-chances, kind="stable")], shown
+
+
+def report_examples(reports, clone_of, embeddings):
+    for name, own in groupby(sorted(reports, key=lambda one: one.repository), lambda one: one.repository):
+        clone = clone_of(name)
+        for labelled in own:
+            revision = Revision(clone, labelled.revision)
+            functions = labelled.functions or clone.functions_changed(labelled)
+            for ranking in rankings(Report.read(labelled.query), revision, revision.matrices(embeddings), embeddings):
+                yield ReportExample(labelled, functions, ranking)
+
+
+def fit_reports(examples):
+    """Definitions are fitted within the changed files. Their odds are then signals of the files."""
+
+    def shrinkage(variances):
+        return np.full(len(variances), REPORT_SHRINKAGE)
+
+    for model, own in by_model(examples):
+        definitions = Problem([group for one in own for group in one.definition_groups], shrinkage, {})
+        definition_weights, results = definitions.fit(), []
+        weights = Problem([one.group(definition_weights)[0] for one in own], shrinkage, REPORT_BOUNDS).fit()
+        for name in sorted({one.labelled.repository for one in own}):
+            inner = definitions.fit(name, definition_weights, 4)
+            outer = Problem([one.group(inner)[0] for one in own], shrinkage, REPORT_BOUNDS).fit(name, weights, 4)
+            results += [one.result(outer, inner) for one in own if one.labelled.repository == name]
+        print(model, *report_scores(results), sep="\n  ")
+        yield model, weights
+        yield model_name(DEFINITIONS, definition_weights), definition_weights
+
+
+def by_model(examples):
+    return [
+        (model, list(own)) for model, own in groupby(sorted(examples, key=lambda one: one.model), lambda one: one.model)
+    ]
+
+
+def write_weights(fitted):
+    weights = json.loads(WEIGHTS.read_text(encoding="utf-8"))
+    weights |= {model: {name: round(value, 2) for name, value in own.items()} for model, own in fitted.items()}
+    WEIGHTS.write_text(json.dumps(weights, indent=1, sort_keys=True) + "\n", encoding="utf-8")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("repositories", type=Path)
-    parser.add_argument("labels", type=Path, nargs="+")
-    parser.add_argument("--check", type=Path, action="append", default=[], help="labels to score but not to fit")
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "grepmux-fit"), help="keeps vectors")
-    parser.add_argument("--write", action="store_true", help=f"replace the plugin's {WEIGHTS.name}")
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("--questions", type=Path, nargs="+", default=[])
+    parser.add_argument("--check", type=Path, nargs="+", default=[], help="questions to score but not to fit")
+    parser.add_argument("--reports", type=Path)
+    parser.add_argument("--model", default=SemanticSettings().model_name, help="an ONNX model's name or folder")
+    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "grepmux-fit"))
+    parser.add_argument("--write", action="store_true", help=f"put the weights into the plugin's {WEIGHTS.name}")
     options = parser.parse_args()
-    questions = [question for path in options.labels + options.check for question in read_labels(path)]
-    embeddings, by_evidence = Embeddings(options.cache), {}
-    for (name, root), own in by_repository(questions).items():
-        folder = options.repositories / name
-        parses = read_drafts(folder)
-        # The whole repository has the tests, docs and examples that a real root has. Embedding them all takes too long.
-        for example in [
-            *examples_of(folder, root, own, parses, embeddings),
-            *examples_of(folder, "", own, parses, None),
-        ]:
-            by_evidence.setdefault(evidence_in(example.signals), []).append(example)
+    embeddings, fitted = Embeddings(options.cache, options.model), {}
 
-    fitted, fitting = {}, {path.stem for path in options.labels}
-    for evidence, examples in by_evidence.items():
-        problem = Problem([example for example in examples if example.question.source in fitting])
-        weights = problem.fit()
-        fitted[evidence] = {name: round(float(one), 2) for name, one in zip(problem.names, weights, strict=True)}
-        held_out = {name: problem.fit(name, weights, 4) for name in {question.repository for question in questions}}
-        sums = {}
-        for example in examples:
-            key = example.question.source, example.whole_repository
-            sums.setdefault(key, []).append(problem.ndcg(example, held_out[example.question.repository]))
-        print(evidence)
-        for (source, whole), scores in sorted(sums.items()):
-            # A question without a single candidate has no example, and scores 0.
-            scores += [0] * (sum(question.source == source for question in questions) - len(scores))
-            print(f"  {fmean(scores):.3f}  {source}{', whole repositories' if whole else ''}")
+    def clone_of(name):
+        return Clone(options.clones / name, options.cache)
+
+    if questions := [question for path in options.questions + options.check for question in read_labels(path)]:
+        examples = list(question_examples(questions, clone_of, embeddings))
+        fitted.update(fit_questions(examples, questions, {path.stem for path in options.questions}))
+    if options.reports:
+        fitted.update(fit_reports(list(report_examples(read_reports(options.reports), clone_of, embeddings))))
     if options.write:
-        WEIGHTS.write_text(json.dumps(fitted, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+        write_weights(fitted)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python -m tests.bench.quality LABELS.jsonl REPOSITORIES [--embedder none] [--opengrok] [--cache DIR]
 
-REPOSITORIES has a checkout for each `name` in the labels; `tests/bench/labels.py` describes their format.
+REPOSITORIES has a git clone for each `name` in the labels; `tests/bench/labels.py` describes their format.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import anyio
 
 from grepmux.api import decode, is_binary
 from tests.bench.harness import WORK, server
-from tests.bench.labels import DEPTH, by_repository, read_labels
+from tests.bench.labels import DEPTH, by_repository, checked_out, read_labels
 from tests.plugins.opengrok.double import OpenGrokDouble
 
 COLUMNS = {
@@ -66,7 +66,8 @@ async def main():
     columns = {"opengrok": {"mode": "semantic", "backends": "opengrok"}} | COLUMNS if options.opengrok else COLUMNS
     by_category = {}
     for (name, root), questions in by_repository(read_labels(options.labels)).items():
-        rows = await scores_in((options.repositories / name / root).resolve(), questions, columns, options)
+        tree = checked_out(options.repositories / name, questions[0].revision, WORK)
+        rows = await scores_in(tree / root, questions, columns, options)
         for question, row in zip(questions, rows, strict=True):
             by_category.setdefault(question.category, []).append(row)
     by_category = {**dict(sorted(by_category.items())), "all": [row for rows in by_category.values() for row in rows]}
