@@ -61,7 +61,10 @@ def frames_in(text: str) -> list[Frame]:
         elif found := _first_match(_OTHERS, line):
             errors[-1].append(_frame(found, above=above))
     in_order = [*reversed(outermost_first), *(frame for error in reversed(errors) for frame in error)]
-    return list(dict.fromkeys(in_order))[:_MAX_FRAMES]
+    # Rust gives the place of a panic first by itself, and then again with its function.
+    named = {(frame.path.removeprefix("./"), frame.line): frame for frame in reversed(in_order) if frame.names}
+    completed = (frame if frame.names else named.get((frame.path, frame.line), frame) for frame in in_order)
+    return list(dict.fromkeys(completed))[:_MAX_FRAMES]
 
 
 def is_trace(text: str) -> bool:
