@@ -60,7 +60,7 @@ def test_ordinary_forms_give_the_clean_result(load, content):
 
 @pytest.mark.parametrize("content", ["", "# nothing\n", "backends:\n", "deadline: 5\n"])
 def test_without_backends_the_defaults_run(load, content):
-    assert [backend.name for backend in load(content).backends] == ["ripgrep", "symbols", "semantic"]
+    assert [backend.name for backend in load(content).backends] == ["ripgrep", "symbols", "semantic", "structural"]
     assert load(content, OPENGROK_URL="http://127.0.0.1:1").backends[-1].name == "opengrok"
 
 

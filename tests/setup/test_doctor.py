@@ -11,7 +11,7 @@ from tests.plugins.zoekt.double import ZoektDouble
 from tests.support.programs import require
 
 CODE = {"pay.py": "def charge_card(card):\n    return card\n"}
-LOCAL = {"ripgrep": {}, "symbols": {}, "semantic": {"embedder": "none"}}
+LOCAL = {"ripgrep": {}, "symbols": {}, "semantic": {"embedder": "none"}, "structural": {}}
 
 
 def doctor(user, backends, cwd=None):
@@ -43,7 +43,7 @@ def test_a_backend_that_fails_gets_its_fix_and_the_others_are_still_tried(user):
     with OpenGrokDouble({"far": CODE}, basic=("me", "right")) as opengrok, ZoektDouble({}, rpc=False) as zoekt:
         locked = {"url": opengrok.url, "username": "me", "password": "wr0ng-s3cret"}
         status, found = doctor(user, {"opengrok": locked, "zoekt": {"url": zoekt.url}, **LOCAL})
-    assert status == 2 and [found[name][0] for name in ("opengrok", "zoekt", *LOCAL)] == ["FAIL"] * 2 + ["ok"] * 3
+    assert status == 2 and [found[name][0] for name in ("opengrok", "zoekt", *LOCAL)] == ["FAIL"] * 2 + ["ok"] * 4
     assert "credentials" in found["opengrok"][1] and "-rpc" in found["zoekt"][1] and "s3cret" not in str(found)
 
 

@@ -63,7 +63,7 @@ def test_five_servers_become_one_entry_and_one_configuration(user):
     assert servers(user)["grepmux"]["args"] == ["serve", *roots, "--native", "main"]
 
     backends = loaded(user, OPENGROK_TOKEN="from-the-shell")
-    assert list(backends) == ["ripgrep", "symbols", "semantic", "opengrok", "checkout"]
+    assert list(backends) == ["ripgrep", "symbols", "semantic", "structural", "opengrok", "checkout"]
     assert backends["ripgrep"].max_result_chars == 1234
     assert backends["semantic"].embedder == "voyage"
     assert (backends["checkout"].dir, backends["checkout"].ttl_days) == (user.project / "repos", 7)
@@ -169,7 +169,7 @@ def test_a_second_opengrok_server_gets_its_own_backend_and_variable(user):
     user.write({DESKTOP: {"mcpServers": {"og": OPENGROK, "again": OPENGROK, "other": second}}})
     user.init("--client", "claude-desktop", "--yes")
     backends = loaded(user, **servers(user, DESKTOP)["grepmux"]["env"])
-    assert [(backends[name].url, backends[name].token) for name in list(backends)[3:]] == [
+    assert [(backends[name].url, backends[name].token) for name in list(backends)[4:]] == [
         (URL, "og-s3cret"),
         ("https://other.example.com", "two-s3cret"),
     ]

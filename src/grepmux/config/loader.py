@@ -14,7 +14,7 @@ from grepmux.config.model import BackendConfig, CommonSettings, Config, TopSetti
 from grepmux.config.roots import name_folders
 from grepmux.config.secrets import Secrets
 
-_DEFAULT_KINDS = ("ripgrep", "symbols", "semantic")
+_DEFAULT_KINDS = ("ripgrep", "symbols", "semantic", "structural")
 
 
 def load_config(
