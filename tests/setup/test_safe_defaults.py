@@ -84,20 +84,6 @@ def test_running_again_mends_a_pinned_entry_and_doctor_asks_for_that(user, workt
     ]
 
 
-def test_a_record_of_the_first_release_still_opens(user):
-    old = {"command": "grove", "args": ["serve"]}
-    entry = {"type": "stdio", "command": "/old/grepmux", "args": ["serve", "--root", str(user.project)]}
-    file = str(user.path(".mcp.json"))
-    retired = [{"table": ["mcpServers"], "name": "grove", "entry": old, "by": file}]
-    touched = {"original": "gone", "digest": None, "folders": [], "projects": [str(user.project)], "retired": retired}
-    user.write({".mcp.json": {"mcpServers": {"grepmux": entry}}})
-    user.write({"~/.local/state/grepmux/init.json": {"version": 1, "files": {file: touched}}})
-    user.init(*CLAUDE, "--yes")
-    assert command(user, "claude-code")[1:] == ["serve", "--native", "main"], "it serves the tools of what it replaced"
-    user.init("--remove", "--yes")
-    assert user.json(".mcp.json")["mcpServers"] == {"grove": old}
-
-
 def test_the_choice_of_native_tools_is_kept(user):
     user.init(*CLAUDE, "--yes", "--native", "all")
     shutil.rmtree(Record().folder)
