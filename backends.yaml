@@ -16,11 +16,18 @@ backends:
   symbols: {}
   semantic:
     embedder: local # local, voyage, openai or none; only voyage and openai send code off this machine
+  structural: {}
+
+  # lsp: {} # references from the language servers on PATH, which may run a project's code
 
   # opengrok:
   #   url: https://opengrok.example.com/source
   #   token: ${OPENGROK_TOKEN:-}
   #   repos: {shop-main: shop} # this project is the same code as the root `shop`
+
+  # github: # also gitlab and sourcegraph; a query then leaves this machine
+  #   token: ${GH_TOKEN}
+  #   default_projects: [acme/*]
 
   # zoekt:
   #   url: http://zoekt.example.com:6070

@@ -53,6 +53,10 @@ class _Probe:
     word: str
     is_defined: bool
 
+    def must_be_found_by(self, mode: Mode) -> bool:
+        """As a shape, a word matches only where a grammar takes it for a plain name."""
+        return self.is_defined if mode is Mode.SYMBOL else mode is not Mode.STRUCTURAL
+
 
 @dataclass
 class _Finding:
@@ -200,7 +204,7 @@ async def _query(running: RunningBackend, probe: _Probe | None, finding: _Findin
         finding.add(f"{asked}: {counted(len(files), 'file')}{more}, {_since(started)}")
         if not files and state is State.OK and probe is None:
             finding.add("Check that it has indexed your projects, and that you may see them.", warned=True)
-        elif not files and state is State.OK and probe and (probe.is_defined or mode is not Mode.SYMBOL):
+        elif not files and state is State.OK and probe and probe.must_be_found_by(mode):
             finding.add(f"It misses a word that is in {probe.root.name}. Check its settings.", failed=True)
     if state is State.INDEXING or (state is State.TIMED_OUT and probe and mode not in (Mode.LITERAL, Mode.REGEX)):
         finding.add(f"{asked}: {detail}. `grepmux index` builds the indexes now.", warned=True)
