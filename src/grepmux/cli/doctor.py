@@ -16,6 +16,7 @@ from grepmux.api import (
     Answerer,
     GrepmuxError,
     Mode,
+    Precision,
     Query,
     Repo,
     SearchRequest,
@@ -206,7 +207,9 @@ async def _query(running: RunningBackend, probe: _Probe | None, finding: _Findin
             finding.add("Check that it has indexed your projects, and that you may see them.", warned=True)
         elif not files and state is State.OK and probe and probe.must_be_found_by(mode):
             finding.add(f"It misses a word that is in {probe.root.name}. Check its settings.", failed=True)
-    if state is State.INDEXING or (state is State.TIMED_OUT and probe and mode not in (Mode.LITERAL, Mode.REGEX)):
+    if state is State.TIMED_OUT and running.backend.precision is Precision.COMPILER:
+        finding.add(f"{asked}: {detail}. A language server can be slow to start. Raise its `deadline`.", warned=True)
+    elif state is State.INDEXING or (state is State.TIMED_OUT and probe and mode not in (Mode.LITERAL, Mode.REGEX)):
         finding.add(f"{asked}: {detail}. `grepmux index` builds the indexes now.", warned=True)
     elif state is State.TIMED_OUT:
         finding.add(f"{asked}: {detail}. Check its load, or raise its `deadline`.", failed=True)

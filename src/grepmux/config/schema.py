@@ -37,7 +37,7 @@ def json_schema(kinds: Mapping[str, BackendKind]) -> Schema:
     }
     top = _settings(TopSettings)
     top["properties"]["backends"] = {
-        "description": "All the backends that run, by name. Without this key: ripgrep, symbols, semantic and structural.",
+        "description": "All the backends that run, by name. By default: ripgrep, symbols, semantic and structural.",
         "type": ["object", "null"],
         "properties": named_for_kind,
         "additionalProperties": {"$ref": "#/definitions/backend"},
