@@ -17,6 +17,15 @@ from grepmux_structural.patterns import METAVARIABLE, required_words
 _OPEN_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_BINARY", "O_NONBLOCK", "O_NOFOLLOW"))
 # Alone, `fmt.Println($A)` is a conversion to Go's grammar and `free($A)` a declaration to C's. Neither finds a call.
 _AROUND_A_CALL = {"go": "func f() { _ = %s }", "c": "void f() { x = %s; }", "cpp": "void f() { x = %s; }"}
+# These grammars take no expression or statement at the top of a file, or read some as declarations there.
+_SURROUNDINGS = {
+    "csharp": ("class C { void F() { var v = %s; } }",),
+    "dart": ("var v = %s;", "void f() { %s }", "void f() { %s; }", "class C { %s }"),
+    "hcl": ("v = %s",),
+    "lua": ("v = %s",),
+    "solidity": ("uint constant v = %s;", "function f() { %s }", "function f() { %s; }", "contract C { %s }"),
+    "zig": ("fn f() void { %s; }",),
+}
 _REFUSALS = {
     "Multiple AST nodes": "it is several statements, or a part of one",
     "Standalone multi": "$$$ needs code around it",
@@ -86,8 +95,16 @@ def _matches(pattern: str, grammar: str, code: str) -> Iterator[tuple[int, int]]
     """The first and the last line of each match."""
     if rule := _compile(pattern, grammar).rule:
         for node in SgRoot(code, grammar).root().find_all(**rule):
+            if grammar == "hcl" and _takes_several_for_one(pattern, node):
+                continue
             place = node.range()
             yield place.start.line + 1, max(place.start.line + 1, place.end.line + (place.end.column > 0))
+
+
+def _takes_several_for_one(pattern: str, match: SgNode) -> bool:
+    """HCL's grammar makes one node of all arguments, so `f($A)` would match `f(a, b)`."""
+    taken = (match.get_match(name) for name in re.findall(r"(?<!\$)\$([A-Z][A-Z0-9_]*)", pattern))
+    return any(node and node.kind() == "function_arguments" and len(node.children()) > 2 for node in taken)
 
 
 @lru_cache(maxsize=64)
@@ -96,17 +113,46 @@ def _compile(pattern: str, grammar: str) -> _Compiled:
     named = METAVARIABLE.sub("x", pattern)
     emptied = METAVARIABLE.sub("x", re.sub(r"\$\$\$[A-Z0-9_]*,?", "", pattern))
     rule: dict[str, Any] = {"pattern": pattern}
-    is_call = False
     if around := _AROUND_A_CALL.get(grammar):
         call = SgRoot(around % named, grammar).root().find(kind="call_expression")
-        if is_call := call is not None and call.text() == named.strip() and not _flaw(call):
+        if call is not None and call.text() == named.strip() and not _flaw(call):
             rule = {"pattern": {"context": around % pattern, "selector": "call_expression"}}
+            if not _refusal(rule, grammar):
+                return _Compiled(rule, "")
+    if grammar in ("csharp", "dart") and pattern.isidentifier():
+        return _Compiled({"kind": "identifier", "regex": f"^{pattern}$"}, "")
+    refusal = _refusal(rule, grammar)
+    for around in _SURROUNDINGS.get(grammar, ()):
+        if kind := _kind_within(around, named, grammar) or _kind_within(around, emptied, grammar):
+            within = {"pattern": {"context": around % pattern, "selector": kind}}
+            if not _refusal(within, grammar):
+                return _Compiled(within if refusal else {"any": [rule, within]}, "")
+    if refusal:
+        return _Compiled(None, refusal)
+    flaws = [_flaw(SgRoot(code + end, grammar).root()) for code in (named, emptied) for end in ("", ";")]
+    return _Compiled(rule, flaws[0] if all(flaws) else "")
+
+
+def _refusal(rule: dict[str, Any], grammar: str) -> str:
     try:
         SgRoot("", grammar).root().find(**rule)
     except RuntimeError as error:
-        return _Compiled(None, next((say for sign, say in _REFUSALS.items() if sign in str(error)), "it holds no code"))
-    flaws = [_flaw(SgRoot(code + end, grammar).root()) for code in (named, emptied) for end in ("", ";")]
-    return _Compiled(rule, "" if is_call or not all(flaws) else flaws[0])
+        return next((say for sign, say in _REFUSALS.items() if sign in str(error)), "it holds no code")
+    return ""
+
+
+def _kind_within(around: str, code: str, grammar: str) -> str:
+    """The kind of the node that `code` makes up in these surroundings, if that kind singles it out there."""
+    root = SgRoot(around % code, grammar).root()
+    start, kind = around.index("%s"), ""
+    waiting = [] if _flaw(root) else [root]
+    while waiting:
+        node = waiting.pop()
+        if node.range().start.index == start and node.text() in (code, f"{code};") and node.is_named():
+            first = root.find(kind=node.kind())
+            kind = node.kind() if first is not None and first.range() == node.range() and node.children() else kind
+        waiting += node.children()
+    return kind
 
 
 def _flaw(root: SgNode) -> str:

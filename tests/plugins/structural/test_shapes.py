@@ -77,6 +77,22 @@ async def test_a_call_is_found_where_the_grammar_reads_the_bare_pattern_otherwis
         assert lines_of(await shapes(gateway, "free($A)")) == [("mem.c", 2)]
 
 
+async def test_an_expression_is_found_where_the_grammar_takes_none_alone(tmp_path):
+    files = {
+        "a.dart": "int f() {\n  x = cost(a, 2) + 1;\n  return cost(b);\n}\n",
+        "a.sol": "contract A { function f() public {\n  x = cost(a, 2) + 1;\n  return cost(b);\n} }\n",
+        "a.tf": "locals {\n  x = cost(a, 2) + 1\n  y = cost(b)\n}\n",
+        "a.lua": "function f()\n  x = cost(a, 2) + 1\n  return cost(b)\nend\n",
+        "a.cs": "class A { int F() {\n  x = cost(a, 2) + 1;\n  return cost(b);\n} }\n",
+        "a.zig": "fn f() u8 {\n  x = cost(a, 2) + 1;\n  return cost(b);\n}\n",
+    }
+    async with connect(write_tree(tmp_path, files), backends=BACKENDS) as gateway:
+        for pattern, line in [("cost($A)", 3), ("cost($$$) + 1", 2), ("$X = cost($A, 2) + $Y", 2)]:
+            assert lines_of(await shapes(gateway, pattern)) == [(path, line) for path in sorted(files)], pattern
+        returns = [(path, 3) for path in sorted(files) if path != "a.tf"]
+        assert lines_of(await shapes(gateway, "return cost($$$)")) == returns
+
+
 async def test_a_pattern_that_does_not_parse_gets_the_cause_and_an_example(root):
     async with connect(root, backends=BACKENDS) as gateway:
         for pattern, language, cause in [
