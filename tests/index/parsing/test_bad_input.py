@@ -53,6 +53,15 @@ def test_offsets_after_multi_byte_text(language, line_end):
     assert not parsed.defects
 
 
+@pytest.mark.parametrize("language", FUNCTIONS)
+def test_a_nul_in_a_comment_and_old_mac_line_ends_hide_no_definition(language):
+    ending, comment, function = FUNCTIONS[language]
+    text = f"{comment} one\0two\n{function.format(name='alpha')}\n"
+    assert [(found.name, found.line) for found in PARSER.parse(f"a{ending}", text).definitions] == [("alpha", 2)]
+    (found,) = PARSER.parse(f"a{ending}", text.replace("\n", "\r")).definitions
+    assert (found.name, found.line, found.column) == ("alpha", 1, text.index("alpha") + 1)
+
+
 def test_columns_count_bytes():
     parsed = PARSER.parse("a.js", "/* 🙂 */ function größe(){ é() }")
     assert [(found.name, found.column) for found in parsed.definitions] == [("größe", 21)]

@@ -56,6 +56,29 @@ def test_qt_keywords_do_not_end_a_class():
     assert ("resized", "call", 7, 27) in parsed.references
 
 
+def test_a_header_with_only_a_struct_or_a_scoped_enum_is_cpp():
+    qt = "struct Timer : QObject {\npublic slots:\n    void tick();\n};\n"
+    assert spans(PARSER.parse("a.h", qt)) == {"Timer": (1, 4), "Timer.tick": (3, 3)}
+    unreal = 'UENUM()\nenum class Mood : uint8 { Calm UMETA(DisplayName="Calm"), Wild };\n'
+    assert list(spans(PARSER.parse("a.h", unreal))) == ["Mood", "Mood.Calm", "Mood.Wild"]
+
+
+def test_objective_cpp_has_the_definitions_of_both_languages():
+    text = (
+        "#define MOST 3\n@class Pen;\nnamespace ui {\nclass Brush {\n  void dip() { [pen lift]; }\n};\n}\n"
+        "@implementation View\n- (void)draw { for (auto &p : std::list<int>{1}) {} }\n@end\nvoid ui::Brush::dry() {}\n"
+    )
+    assert spans(PARSER.parse("View.mm", text)) == {
+        "MOST": (1, 1),
+        "ui": (3, 7),
+        "ui.Brush": (4, 6),
+        "ui.Brush.dip": (5, 5),
+        "View": (8, 10),
+        "View.draw": (9, 9),
+        "ui.Brush.dry": (11, 11),
+    }
+
+
 def test_qts_words_stay_names_elsewhere():
     text = "struct bus { int slots; unsigned\nsignals : 4; };\nvoid emit(int n) {}\n"
     assert list(spans(PARSER.parse("bus.c", text))) == ["bus", "bus.slots", "bus.signals", "emit"]

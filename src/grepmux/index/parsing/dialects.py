@@ -1,4 +1,4 @@
-"""What Qt, CUDA and Apple's headers add to C, and the plain C that a grammar should see in its place."""
+"""What Qt, Unreal, CUDA and Apple's headers add to C, and the plain C that a grammar should see in its place."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ _QT = re.compile(
     rb"|^[ \t]*(?:signals|Q_SIGNALS)\s*:(?![:\d]| *\d)",
     re.MULTILINE,
 )
+_UNREAL = re.compile(rb"\bU(?:META|PARAM)" + _ARGUMENTS)
 _KERNEL_LAUNCH = re.compile(rb"<<<[^;{}]{1,400}?>>>(?=\s*\()")
 _APPLE_ENUM = re.compile(rb"\b(?:typedef\s+)?(?:NS|CF)_(?:\w+_)?(?:ENUM|OPTIONS)\s*\([^(),]+,\s*(\w+)\s*\)")
 _APPLE_ATTRIBUTE = re.compile(
@@ -33,6 +34,9 @@ def c_rewrites(bare: bytes) -> Iterator[Rewrite]:
             yield *found.span("slots" if found["slots"] else 0), b""
     if b"<<<" in bare:
         for found in _KERNEL_LAUNCH.finditer(bare):
+            yield *found.span(), b""
+    if b"UMETA(" in bare or b"UPARAM(" in bare:
+        for found in _UNREAL.finditer(bare):
             yield *found.span(), b""
 
 

@@ -7,8 +7,9 @@ from grepmux.api import Language
 
 _QUERIES = Path(__file__).with_name("queries")
 
-_CPP_ONLY = (
+CPP_ONLY = (
     r"(?m)^[ \t]*(?:template\s*<|(?:inline )?namespace(?: [\w:]+)?\s*\{|class \w[\w ]*\s*[:{;]|using \w"
+    r"|struct \w+ *(?:final *)?: *[A-Za-z]|enum class \w|Q_(?:OBJECT|GADGET)\b"
     r"|(?:public|private|protected):|#\s*include <[a-z_]+>)|\bstd::\w|\bconstexpr\b|^\w[\w *&]*\w::~?\w+\("
 )
 # The grammar takes `@OptIn(X::class) actual class A {}` for an expression, and reports no error.
@@ -50,7 +51,7 @@ BUILT_IN: tuple[Language, ...] = (
     replace(_language("c", ".c .h"), preprocessor="c"),
     replace(
         _language("cpp", ".cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .inl .ipp .tpp .cppm .ixx .ino .cu .cuh", "cpp c"),
-        claims=((".h", _CPP_ONLY),),
+        claims=((".h", CPP_ONLY),),
         preprocessor="c",
     ),
     replace(_language("csharp", ".cs .csx", grammar="c_sharp:language"), preprocessor="conditionals"),

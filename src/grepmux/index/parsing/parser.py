@@ -12,6 +12,7 @@ from grepmux.api import Binding, Language, ParsedFile, printable, split_lines
 from grepmux.index.parsing.chunks import text_chunks
 from grepmux.index.parsing.embedded import USUAL_LANGUAGE, Embedded, embedded_code, with_spaced_braces
 from grepmux.index.parsing.fingerprint import fingerprint
+from grepmux.index.parsing.languages import CPP_ONLY
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -64,6 +65,11 @@ class Parser:
 
     def parse(self, path: str, text: str) -> ParsedFile:
         """Parse decoded text. A file with no working grammar gets chunks alone."""
+        if "\r" in text and "\n" not in text:
+            # Old Mac line ends. The file is one line to every search, but its comments end at them.
+            whole = Embedded("", text.replace("\r", "\n"), [(0, 0)])
+            if (parsed := self.parse(path, whole.code)).language:
+                return whole.placed(parsed, text)
         language, embedded = self._code_of(path, text)
         if language and (reader := self._reader(language)):
             try:
@@ -72,6 +78,10 @@ class Parser:
                     spaced = with_spaced_braces(language.name, text)
                     if len(spaced.offsets) > 1 and not (again := reader.parse(spaced.code)).defects:
                         parsed, embedded = again, spaced
+                if language.preprocessor == "objc" and (cpp := self._cpp_within(path, text)):
+                    from grepmux.index.parsing.objective_cpp import with_cpp_definitions
+
+                    return with_cpp_definitions(parsed, text, reader.parse, cpp.parse)
                 return embedded.placed(parsed, text) if embedded else parsed
             except TimeoutError as error:
                 if len(self._problems) < _MOST_PROBLEMS:
@@ -105,6 +115,10 @@ class Parser:
             return None
         grammar = cast("Grammar | None", self._reader(language))
         return (grammar, embedded.code if embedded else text) if grammar else None
+
+    def _cpp_within(self, path: str, text: str) -> "Grammar | Scanner | None":
+        is_mixed = _last_ending(path) in (".mm", ".h") and re.search(CPP_ONLY, text[:_CLAIM_CHARS])
+        return self._reader(self._by_name["cpp"]) if is_mixed and "cpp" in self._by_name else None
 
     def _code_of(self, path: str, text: str) -> tuple[Language | None, Embedded | None]:
         language = self._choose(path, text)

@@ -32,6 +32,9 @@ class _Conditional:
 
 def preprocess(data: bytes, preprocessor: str | None) -> tuple[bytes, list[Candidate]]:
     """The code that the grammar should see, and the macros that it defines."""
+    if b"\0" in data:
+        # Several grammars take a NUL for the end of the file.
+        data = data.replace(b"\0", b" ")
     if preprocessor in ("c", "objc"):
         return _without_directives(data, is_objc=preprocessor == "objc")
     if preprocessor == "kotlin":
@@ -42,7 +45,7 @@ def preprocess(data: bytes, preprocessor: str | None) -> tuple[bytes, list[Candi
 
 def _with_all_branches(data: bytes) -> bytes:
     """C#'s grammar reads one branch of an `#if` and skips the rest. Where each holds whole members, show it all."""
-    code, bare = bytearray(data), _COMMENT_OR_STRING.sub(_hollowed, data)
+    code, bare = bytearray(data), without_comments_and_strings(data)
     conditionals: list[list[re.Match[bytes]]] = []
     for directive in _DIRECTIVE.finditer(bare):
         if directive[2] == b"if":
@@ -60,7 +63,7 @@ def _with_all_branches(data: bytes) -> bytes:
 
 def _without_directives(data: bytes, *, is_objc: bool) -> tuple[bytes, list[Candidate]]:
     code = bytearray(data)
-    bare = bytearray(_COMMENT_OR_STRING.sub(_hollowed, data))
+    bare = bytearray(without_comments_and_strings(data))
     macros: list[Candidate] = []
     conditionals: list[_Conditional] = []
 
@@ -107,6 +110,10 @@ def hide(pattern: str, data: bytes) -> tuple[bytes, list[tuple[int, int]]]:
     for start, end in stretches:
         code[start:end] = blanked(data[start:end])
     return bytes(code), stretches
+
+
+def without_comments_and_strings(data: bytes) -> bytes:
+    return _COMMENT_OR_STRING.sub(_hollowed, data)
 
 
 def _hollowed(found: re.Match[bytes]) -> bytes:

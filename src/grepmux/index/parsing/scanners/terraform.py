@@ -7,9 +7,10 @@ from grepmux.index.parsing.marks import Marks
 from grepmux.index.parsing.scanners.tokens import Tokens, token_pattern
 
 _INTERPOLATION = rb"[$%]\{(?:[^{}\n]|\{[^{}\n]*+\})*+\}"
+_HEREDOC = rb"<<-?(?P<tag>\w+)[ \t\r]*\n.*?(?:(?<=\n)[ \t]*(?P=tag)(?=[ \t\r]*(?:\n|\Z))|\Z)"
 _TOKEN = token_pattern(
     rb"(?:#|//)[^\n]*|/\*.*?(?:\*/|\Z)",
-    rb'"(?:\\.|' + _INTERPOLATION + rb'|[^"\\\n])*+"|<<-?(?P<tag>\w+)\r?\n.*?(?:(?<=\n)[ \t]*(?P=tag)(?=\r?\n|\Z)|\Z)',
+    rb'"(?:\\.|' + _INTERPOLATION + rb'|[^"\\\n])*+"|' + _HEREDOC,
     rb"[A-Za-z_][\w-]*+",
 )
 _KINDS = {"variable": "variable", "output": "variable", "module": "module"}
