@@ -23,7 +23,7 @@ class SymbolsSettings(ConnectionSettings):
     )
     github_api_url: str = setting("The REST API that `index_symbols_repo` asks for a tree.", "https://api.github.com")
     github_raw_url: str | None = setting(
-        "Where `index_symbols_repo` downloads files. By default that is GitHub's raw host, or an Enterprise server's API.",
+        "Where `index_symbols_repo` downloads files. Without it: GitHub's raw host, or an Enterprise server's API.",
         None,
     )
     github_token: str | None = setting("For `index_symbols_repo`, when the call brings no token.", None, secret=True)
