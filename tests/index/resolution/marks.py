@@ -23,5 +23,7 @@ async def check(connect, folder, files, *names):
                 for line, code in enumerate(text.split("\n"), 1)
                 if (kind := mark.search(code))
             }
-            shown = {f"{path}:{span['start']} {span.get('certainty', 'def')}" for path, span in await found(gateway, name)}
+            shown = {
+                f"{path}:{span['start']} {span.get('certainty', 'def')}" for path, span in await found(gateway, name)
+            }
             assert shown == expected, f"{name}: lacks {sorted(expected - shown)}, adds {sorted(shown - expected)}"

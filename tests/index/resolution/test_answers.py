@@ -47,17 +47,32 @@ async def test_implementations(tmp_path, connect):
     }
 
 
-@pytest.mark.parametrize(
-    ("path", "source"),
-    [
-        ("a.go", "package a\ntype Shape interface{ Area(); Name() }\ntype Disc int\nfunc (Disc) Area() {}\nfunc (Disc) Name() {}\ntype Plot int\nfunc (Plot) Area() {}\n"),
-        ("a.rs", "trait Shape { fn Area(&self); }\nstruct Disc;\nimpl Shape for Disc {\n fn Area(&self) {} }\nstruct Plot;\nimpl Plot { fn Area(&self) {} }\n"),
-        ("A.java", "interface Shape { void Area(); }\nclass Disc implements Shape {\n public void Area() {} }\nclass Plot { Shape s; void Area() {} }\n"),
-        ("a.ts", "interface Shape { Area(): 1; name: 1 }\nclass Disc implements Shape {\n Area() {} }\nclass Plot { Area() {} }\n"),
-    ],
-    ids=["go", "rust", "java", "typescript"],
-)  # fmt: skip
-async def test_implementers_of_an_interface(tmp_path, connect, path, source):
+SHAPES = {
+    "a.go": """package a
+type Shape interface{ Area(); Name() }
+type Disc int
+func (Disc) Area() {}
+func (Disc) Name() {}
+type Plot int
+func (Plot) Area() {}
+""",
+    "a.rs": """trait Shape { fn Area(&self); }
+struct Disc;
+impl Shape for Disc { fn Area(&self) {} }
+struct Plot;
+impl Plot { fn Area(&self) {} }
+""",
+    "A.java": """interface Shape { void Area(); }
+class Disc implements Shape { public void Area() {} }
+class Plot { Shape s; void Area() {} }
+""",
+    "a.ts": "interface Shape { Area(): 1; name: 1 }\nclass Disc implements Shape { Area() {} }\nclass Plot { Area() {} }",
+}
+
+
+@pytest.mark.parametrize("path", SHAPES)
+async def test_implementers_of_an_interface(tmp_path, connect, path):
+    source = SHAPES[path]
     for member in ("", ".Area"):
         shown = await related(connect, tmp_path, {path: source}, f"Shape{member}", "implementations")
         assert shown == {(f"Disc{member}", f"implements Shape{member}", "sure")}

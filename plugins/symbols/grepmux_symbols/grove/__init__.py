@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from grepmux.api import Services, Tool, object_schema, parameter
+from grepmux_symbols.grove.definitions import DefinitionTool
 from grepmux_symbols.grove.files import FileTools
 from grepmux_symbols.grove.folders import FolderTools
 from grepmux_symbols.grove.places import Places
-from grepmux_symbols.grove.resolver import Resolver
 
 
 def tools(services: Services, max_result_chars: int) -> list[Tool]:
@@ -62,9 +62,9 @@ def tools(services: Services, max_result_chars: int) -> list[Tool]:
         ),
         Tool(
             "definition",
-            "Go to definition: of a name, or of the word at a position (local, then import, then by name).",
+            "Go to definition: of a name, or of the word at a position (by scope, import or type, else by name).",
             object_schema({"name": parameter("string"), "at": parameter("string", "file:line:col"), "dir": folder}),
-            Resolver(services, places, max_result_chars).definition,
+            DefinitionTool(places, max_result_chars).definition,
         ),
     ]
     return [replace(tool, confined=True) for tool in offered]

@@ -22,6 +22,8 @@ class Targets(NamedTuple):
     """The definitions whose uses are wanted."""
 
     declarations: frozenset[Declaration]
+    places: frozenset[tuple[str, int]]
+    """The keys of those."""
     is_unique: bool = False
     """The repository has no other definition of their name."""
     is_open: bool = False
@@ -58,9 +60,7 @@ def uses_in(project: Project, path: str, word: str, targets: Targets) -> FileUse
 def _unresolved(project: Project, path: str, word: str) -> dict[int, Use]:
     is_prose = mentions.is_prose(path)
     return {
-        number: Use(Verdict.MENTION)
-        if is_prose or mentions.looks_like_comment(line)
-        else Use(Verdict.POSSIBLE, text=line)
+        number: Use(Verdict.MENTION) if is_prose or mentions.is_remark(path, line) else Use(Verdict.POSSIBLE, text=line)
         for number, line in (mentions.word_lines(project.read(path).text, word) if word else ())
     }
 
@@ -103,9 +103,10 @@ def _verdict(file: SourceFile, node: Node, start: int, end: int, targets: Target
     with suppress(RecursionError):
         if string := mentions.string_around(node):
             if meaning := file.meaning_in_string(string, start, end):
-                return _judged(meaning, file, targets) if meaning.entities else Verdict.MENTION
+                verdict = _judged(meaning, file, targets) if meaning.entities else Verdict.MENTION
+                return min(verdict, Verdict.POSSIBLE) if meaning.is_guess else verdict
             return Verdict.POSSIBLE if mentions.may_name_code(file, string, start) else Verdict.MENTION
-        if (file.path, node.start_byte) in {target.key for target in targets.declarations}:
+        if (file.path, node.start_byte) in targets.places:
             return Verdict.SURE
         is_broken = file.root.has_error and any(around.is_error for around in (node, *ancestors(node)))
         if file.is_name(node, start, end) and node.parent:
@@ -145,4 +146,4 @@ def targets_of(project: Project, definitions: Sequence[Located], census: Census)
         found.append(UNKNOWN)
     known = [one for one in found if isinstance(one, Declaration)]
     is_open = not known or len(known) < len(found) or census is Census.UNFINISHED
-    return Targets(frozenset(known), census is Census.ALONE, is_open)
+    return Targets(frozenset(known), frozenset(one.key for one in known), census is Census.ALONE, is_open)

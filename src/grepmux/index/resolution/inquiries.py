@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import anyio
 from anyio import to_thread
@@ -23,6 +22,7 @@ from grepmux.api import (
     Span,
     printable,
 )
+from grepmux.api.index import Meant
 from grepmux.index.parses import Parses
 from grepmux.index.resolution import indirect
 from grepmux.index.resolution.census import Census
@@ -37,9 +37,6 @@ from grepmux.index.resolution.uses import Judged, Keeps, UseFinder
 from grepmux.index.resolution.verdicts import Verdict
 from grepmux.kit.gaps import files
 from grepmux.kit.names import is_qualified
-
-if TYPE_CHECKING:
-    from grepmux.api.index import Meant
 
 _SHARE_OF_DEADLINE = 0.7
 """The rest is for the lines that could not be resolved, and for the reply."""
@@ -166,14 +163,12 @@ class Inquiry:
             spans[path].append(replace(span, end=own.last_line, symbol=own.qualified, kind=own.kind) if own else span)
         return spans
 
-    async def meaning(self, path: str, offset: int) -> "list[Meant]":
+    async def meaning(self, path: str, offset: int) -> list[Meant]:
         with suppress(OutOfTime, RecursionError):
             return await self._finder.run(lambda: self._meaning(path, offset))
         return []
 
-    def _meaning(self, path: str, offset: int) -> "list[Meant]":
-        from grepmux.api.index import Meant
-
+    def _meaning(self, path: str, offset: int) -> list[Meant]:
         file = self._project.file(path)
         name = file.node_at(offset, offset + 1) if file else None
         if file is None or name is None or name.parent is None or not file.is_name(name, *name.byte_range):

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tree_sitter import Node
 
 from grepmux.api import split_lines
-from grepmux.index.resolution.nodes import ancestors, child, type_of
+from grepmux.index.resolution.nodes import ancestors, child, first, type_of
 from grepmux.index.resolution.source_file import SourceFile
 
 _PROSE_FILE = re.compile(
     r"(?i)\.(?:md|mdx|markdown|rst|adoc|txt|po|pot|map|lock|svg|log|csv|patch|diff)$|-lock\.(?:json|yaml)$"
-    r"|(?:^|/)(?:readme|changelog|changes|history|news|license|copying|notice|authors|pkg-info|go\.sum)$"
+    r"|(?:^|/)(?:readme|changelog|changes|history|news|license|copying|notice|authors|pkg-info|go\.sum)(?:-\w+)?$"
 )
 _COMMENT_LINE = re.compile(r"\s*(?:#\s|//|/?\*\s|/\*|<!--|--\s|;\s)")
 _TEXT = re.compile(r"string|heredoc|regex|^(?:jsx_)?text|quoted_content|sigil")
@@ -21,6 +22,12 @@ _PLACEHOLDER = re.compile(rb"(?:\{\{|\{%|[#$]\{)[^{}\n]*\Z|\{\w*(?:\.\w+)*\.\Z")
 _REFLECTION = re.compile(
     r"(?i)method|field|byname|forname|invoke|lookup|symbol|dlsym|procaddress|selector|reflect|property|\.On\b|called"
 )
+_TAKES_DATA = re.compile(
+    r"(?:\.(?:get|pop|setdefault|has|startswith|endswith|startsWith|endsWith|includes|split|log|write)"
+    r"|^(?:describe|it|test|print|context|suite))$"
+)
+"""Calls whose first argument is a key, a piece of text or a test's title."""
+_SENTENCE = re.compile(r"\w [a-z]+ [a-z]+ \w|https?://")
 _ATTRIBUTE_TABLES = re.compile(r"__dict__|\b(?:globals|locals|vars)\(")
 
 
@@ -34,8 +41,10 @@ def word_lines(text: str, word: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(split_lines(text), 1) if word in line and whole.search(line))
 
 
-def looks_like_comment(line: str) -> bool:
-    return _COMMENT_LINE.match(line) is not None
+def is_remark(path: str, line: str) -> bool:
+    """Whether a line of a file with no syntax tree is a comment, or a sentence or an address in JSON data."""
+    is_data = path.endswith((".json", ".jsonl")) and not path.endswith("package.json") and "{{" not in line
+    return _COMMENT_LINE.match(line) is not None or (is_data and _SENTENCE.search(line) is not None)
 
 
 def is_comment(node: Node) -> bool:
@@ -51,19 +60,34 @@ def string_around(node: Node) -> Node | None:
 
 def may_name_code(file: SourceFile, string: Node, start: int) -> bool:
     """Whether a string may reach a definition: through `getattr`, a mock's target, a route table or a template."""
+    holder = string.parent
+    if type_of(holder) == "expression_statement":
+        return False
     if _PLACEHOLDER.search(file.code, max(string.start_byte, start - 200), start):
         return True
     if string.end_byte - string.start_byte > 300 or not _NAME_PATH.fullmatch(file.text(string)):
         return False
-    holder = string.parent
+    callee = _callee(file, string)
     if not file.is_dynamic:
         if any("annotation" in one.type or "attribute" in one.type for one in ancestors(string)):
             return True
-        call = holder and holder.parent
-        callee = file.code[call.start_byte : holder.start_byte][-40:] if call and holder else b""
-        return _REFLECTION.search(callee.decode("utf-8", "ignore")) is not None
+        return _REFLECTION.search(callee) is not None
     if type_of(holder) == "subscript" and file.language == "python":
         return _ATTRIBUTE_TABLES.search(file.text(child(holder, "value"))) is not None
-    # A docstring, a dictionary's key and what something is compared with are data.
-    is_data = type_of(holder) in ("expression_statement", "comparison_operator", "binary_expression")
+    if _TAKES_DATA.search(callee) and first(holder) == string:
+        return _ATTRIBUTE_TABLES.search(callee) is not None
+    # A dictionary's key and what something is compared with are data.
+    is_data = type_of(holder) in ("comparison_operator", "binary_expression", "switch_case")
     return not is_data and not (file.language == "python" and child(holder, "key") == string)
+
+
+def _callee(file: SourceFile, argument: Node) -> str:
+    """The end of what stands before the brackets around an argument."""
+    listed = next(
+        (one for one in islice(ancestors(argument), 2) if one.type.endswith(("arguments", "argument_list"))), None
+    )
+    if listed is None or listed.parent is None:
+        return ""
+    return file.code[max(listed.parent.start_byte, listed.start_byte - 40) : listed.start_byte].decode(
+        "utf-8", "ignore"
+    )

@@ -122,6 +122,11 @@ class Project:
         name = file.node_at(start, start + len(definition.name.encode()))
         if found := file.declared(name):
             return found
+        if file.is_name(name, *name.byte_range) and definition.kind == "property":
+            # The constructor sets a field that a base declares.
+            for entity in file.meaning(name).entities:
+                if isinstance(entity, Declaration):
+                    return entity
         # A macro or a quoted key declares it. No use will lead here, so all that lead nowhere may be of it.
         is_member = definition.kind in ("method", "property")
         return Declaration(file, name, Kind.VARIABLE, name, file.root, find_owner=(lambda: None) if is_member else None)

@@ -5,15 +5,31 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from grepmux.api import CodeIndex, Found, Hit, Located, Page, Query, Relation, Repo, Role, Scanner, Span, State
+from grepmux.api import (
+    CodeIndex,
+    Found,
+    Hit,
+    Located,
+    Page,
+    Query,
+    Relation,
+    Repo,
+    Role,
+    Scanner,
+    Span,
+    State,
+    language_of,
+)
+from grepmux.api.index import Meant
 from grepmux.index.parses import Parses
 from grepmux.index.resolution.census import Census
 from grepmux.kit.gaps import gaps
 from grepmux.kit.names import Fit, qualifier_fit
 
 if TYPE_CHECKING:
-    from grepmux.api.index import Meant
     from grepmux.index.resolution.inquiries import Inquiries
+
+_ONE_NAMESPACE = ("python", "javascript", "typescript")
 
 
 class Resolver:
@@ -57,7 +73,7 @@ class Resolver:
         state = State.INDEXING if pending else State.PARTIAL if detail else State.OK
         return Page(hits, state=state, detail=detail or remark, ruled_out=ruled_out)
 
-    async def meaning(self, path: str, offset: int) -> "Sequence[Meant]":
+    async def meaning(self, path: str, offset: int) -> Sequence[Meant]:
         async with self._inquiries.open() as inquiry:
             return await inquiry.meaning(path, offset)
 
@@ -83,6 +99,16 @@ def _best_fitting(query: Query, definitions: Sequence[Located]) -> list[Located]
     fits = [qualifier_fit(query, own.qualified, path, own.package) for path, own in definitions]
     best = max(fits, default=Fit.NONE)
     meant = [one for one, fit in zip(definitions, fits, strict=True) if fit == best != Fit.NONE]
+    # Where the names cannot differ, a constructor's `self.total = ...` only sets what the method `total` defines.
+    # Elsewhere an anchor asks for one definition, which is the accessor rather than its field.
+    methods = {
+        (path, own.qualified)
+        for path, own in meant
+        if own.kind == "method" and (anchor or language_of(path) in _ONE_NAMESPACE)
+    }
+    meant = [
+        one for one in meant if one.definition.kind != "property" or (one.path, one.definition.qualified) not in methods
+    ]
     # `file#total` is the function, not also the method `Cart.total` beside it.
     at_top = [one for one in meant if not one.definition.parent] if anchor and not query.qualifier else []
     return at_top or meant

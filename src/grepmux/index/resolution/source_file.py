@@ -83,6 +83,8 @@ class SourceFile(Scopes):
     CONTAINER_METHODS: ClassVar[Mapping[str, Yields]] = {}
     FINAL_TYPES: ClassVar[frozenset[str]] = frozenset()
     """Foreign types that a class stands in for only by extending them directly."""
+    ROOT_TYPES: ClassVar[frozenset[str]] = frozenset()
+    """Foreign types whose own bases, if they have any, are in this set too."""
 
     def __init__(self, project: "Project", path: str, language: str, code: bytes, root: Node) -> None:
         super().__init__(project, path, language, code, root)
@@ -278,7 +280,8 @@ class SourceFile(Scopes):
         outer = [base for base in inference.lineage(Instance(owner)) if not isinstance(base, Instance)]
         if foreign.name in self.FINAL_TYPES:
             return any(isinstance(base, Foreign) and base.name == foreign.name for base in outer)
-        return bool(outer)
+        is_root = foreign.name in self.ROOT_TYPES
+        return any(is_root or not (isinstance(base, Foreign) and base.name in self.ROOT_TYPES) for base in outer)
 
     def subtype_at(self, name: Node) -> Declaration | None:
         """The type in whose header this name stands, which may make it a subtype."""

@@ -96,7 +96,8 @@ def _may_have(receiver: Value, target: Declaration, found: list[Declaration]) ->
     if not isinstance(receiver, Instance):
         return True
     own = [one for one, _ in inference.find_member(receiver, target.text) if isinstance(one, Declaration)]
-    if not own:
+    # Of a union, the code means the types that have the member.
+    if not own and (not found or UNKNOWN in inference.lineage(receiver)):
         ancestry = inference.lineage(receiver)
         # Only a foreign base can account for a member that was not found.
         if UNKNOWN in ancestry or not any(isinstance(base, Foreign) for base in ancestry):

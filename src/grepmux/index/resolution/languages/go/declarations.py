@@ -40,6 +40,8 @@ _PLAIN_TYPES = words(
     "bool byte rune string int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 uintptr float32 float64 "
     "complex64 complex128 len cap copy"
 )
+_INTERFACES = words("Locker FileInfo DirEntry Signal TB")
+"""The exceptions in the packages that otherwise have none."""
 _BUILT_IN = _PLAIN_TYPES | words("any error append make new close delete panic recover min max clear nil true false")
 
 
@@ -251,7 +253,7 @@ class GoDeclarations(SourceFile):
 
     def stands_for(self, owner: Declaration, member: Declaration, foreign: Foreign) -> bool:
         is_method = member.kind is Kind.FUNCTION and member.text[:1].isupper()
-        return is_method and not (foreign.is_exact or foreign.is_plain)
+        return is_method and (foreign.name in _INTERFACES or not (foreign.is_exact or foreign.is_plain))
 
     def can_reach(self, target: Declaration, meaning: Meaning) -> bool:
         is_visible = target.text[:1].isupper() or dirname(target.file.path) == dirname(self.path)

@@ -11,8 +11,8 @@ from grepmux.index.resolution.source_file import words
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _PACKAGE = re.compile(r"^package\s+(\w+)", re.MULTILINE)
 _PLAIN_PACKAGES = words(
-    "bytes encoding/base64 encoding/hex math math/big net/url os path path/filepath regexp runtime strconv strings "
-    "sync/atomic testing time unicode/utf8"
+    "bufio bytes encoding/base64 encoding/hex math math/big net/url os path path/filepath regexp runtime "
+    "strconv strings sync sync/atomic testing time unicode/utf8"
 )
 """Those whose types are no interfaces, and whose functions give none that the repository's types could be behind."""
 

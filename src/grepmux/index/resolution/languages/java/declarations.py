@@ -172,7 +172,8 @@ class JavaDeclarations(SourceFile):
             if found or package != self._package or name in PLAIN_TYPES or not name[:1].isupper():
                 return found
             # A class that is not public may be in any file of its package.
-            beside = project.layout.in_folder(dirname(self.path), ".java")
+            folders = {dirname(self.path), *project.layout.folders_ending(package.replace(".", "/"))}
+            beside = [path for folder in sorted(folders) for path in project.layout.in_folder(folder, ".java")]
             return [
                 one for word in ("class", "interface", "enum", "record") for one in declared(beside, f"{word} {name}")
             ]

@@ -35,6 +35,7 @@ class JavaFile(JavaDeclarations):
     FAMILY = "jvm"
     CALLS = words("method_invocation object_creation_expression method_reference")
     FINAL_TYPES = PLAIN_TYPES | words("array Class Optional")
+    ROOT_TYPES = words("Iterable Iterator Cloneable Serializable Comparable Closeable AutoCloseable Runnable")
     CONTAINER_METHODS = yielding(
         itself="stream iterator filter sorted distinct limit skip findFirst findAny subList toList",
         last="get getFirst getLast getValue getOrDefault computeIfAbsent next poll peek pop take orElse orElseThrow",

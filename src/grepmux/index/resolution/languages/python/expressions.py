@@ -1,6 +1,7 @@
 """What Python's names and expressions stand for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -33,6 +34,8 @@ from grepmux.index.resolution.source_file import words, yielding
 _LITERALS = words("string concatenated_string integer float true false not_operator comparison_operator")
 _SEQUENCES = words("list set list_comprehension set_comprehension generator_expression")
 _SAME_ELEMENTS = words("list set frozenset sorted reversed iter aiter deque")
+_TAKE_AN_ATTRIBUTE = ("getattr", "hasattr", "setattr", "delattr", "patch.object")
+_BETWEEN_TYPES = words("type type_parameter list tuple binary_operator")
 _STAND_INS = ("Mock", "Proxy", "LazyObject")
 """Foreign classes whose objects pass for those of any other."""
 
@@ -43,8 +46,14 @@ class PythonFile(PythonAnnotations):
     CALLS = words("call decorator")
     CONSTRUCTORS = words("__init__ __new__ __post_init__")
     FINAL_TYPES = words("str bytes int float bool list dict set frozenset tuple Path")
+    ROOT_TYPES = words("BaseException Exception Enum IntEnum NamedTuple Iterable Iterator AsyncIterable AsyncIterator")
     CONTAINER_METHODS = yielding(
-        itself="copy", last="get pop popleft setdefault", all_first="keys", all_last="values", pairs="items"
+        itself="copy",
+        first="send asend __next__ __anext__",
+        last="get pop popleft setdefault",
+        all_first="keys",
+        all_last="values",
+        pairs="items",
     )
 
     def meaning(self, name: Node) -> Meaning:
@@ -90,13 +99,32 @@ class PythonFile(PythonAnnotations):
 
     def meaning_in_string(self, string: Node, start: int, end: int) -> Meaning | None:
         statement = enclosing(string, ("type", "assignment", "augmented_assignment", "call", "block"))
+        callee, arguments = self.text(child(statement, "function")), parts(child(statement, "arguments"))
+        if callee.endswith(_TAKE_AN_ATTRIBUTE) and arguments[1:2] == [string]:
+            found = inference.member_meaning(self.value(arguments[0]), self.code[start:end].decode("utf-8", "replace"))
+            return replace(found, is_guess=True)
         is_listed = self.text(child(statement, "left") or child(child(statement, "function"), "object")) == "__all__"
-        if not is_listed and (type_of(statement) != "type" or "Literal[" in self.text(statement)):
+        if not is_listed and not self._is_quoted_type(string, statement):
             return None
         written = self.code[string.start_byte : end].decode("utf-8", "replace")
         for mark in "\"'[,| ":
             written = written.rpartition(mark)[2]
         return self.dotted(written.split("."), string)
+
+    def _is_quoted_type(self, string: Node, statement: Node | None) -> bool:
+        brackets = next((around for around in ancestors(string) if around.type not in _BETWEEN_TYPES), None)
+        if brackets and brackets.type in ("subscript", "generic_type"):
+            generic = self.text(first(brackets)).rpartition(".")[2]
+            if generic == "Literal":
+                return False
+            is_type = (
+                generic in self.FINAL_TYPES or generic == "type" or (generic[:1].isupper() and not generic.isupper())
+            )
+            return is_type or type_of(statement) == "type"
+        if type_of(statement) == "call" and brackets:
+            is_bound = self.text(child(brackets, "name")) == "bound"
+            return is_bound or (self.text(child(statement, "function")).endswith("cast") and first(brackets) == string)
+        return type_of(statement) == "type" or self.text(child(statement, "type")).endswith("TypeAlias")
 
     def _value(self, node: Node) -> Values:
         kind = node.type
@@ -104,6 +132,8 @@ class PythonFile(PythonAnnotations):
             return self._narrowed(node) or self._named(node)
         if kind == "attribute":
             receiver, name = self.value(child(node, "object")), self.text(child(node, "attribute"))
+            if name == "__dict__":
+                return container("dict", PLAIN, ANYTHING)
             if name == "__class__":
                 return self.classes_of(receiver)
             return self._narrowed(node) or inference.member_values(receiver, name)
@@ -115,6 +145,9 @@ class PythonFile(PythonAnnotations):
             return ()
         if kind in ("parenthesized_expression", "assignment", "named_expression"):
             return self.value(last(node))
+        if kind == "yield":
+            # What a generator is sent is its second type argument.
+            return inference.type_argument(self.type(child(self.scope_around(node), "return_type")), 1)
         if kind == "await":
             return inference.unwrapped(self.value(last(node)), ("Awaitable", "Future", "Task"))
         if kind in ("conditional_expression", "boolean_operator"):

@@ -137,7 +137,9 @@ class RustDeclarations(RustModules):
             wrapper = self.text(child(holder, "type"))
             if wrapper in ("Some", "Ok", "Err"):
                 return inference.type_argument(self.pattern_value(holder), wrapper == "Err")
-            return self.positional_field(self.built(child(holder, "type")), len(before))
+            subjects = [one for one in self.pattern_value(holder) if isinstance(one, Instance)]
+            field = self.positional_field(self.built(child(holder, "type")), len(before))
+            return inference.substitute(field, inference.environment_of(subjects[0])) if subjects else field
         if kind in ("tuple_pattern", "slice_pattern"):
             return inference.item(self.pattern_value(holder), len(before))
         return self.pattern_value(holder)

@@ -56,9 +56,7 @@ class RustFile(RustDeclarations):
             callee = parent.parent if type_of(parent.parent) == "generic_function" else parent
             call = callee.parent if callee and child(callee.parent, "function") == callee else None
             count = len(self._arguments(call)) if call else None
-            return _guessed(
-                inference.member_meaning(self.value(first(parent)), text, "call" if call else "field", count)
-            )
+            return self._member(first(parent), text, "call" if call else "field", count)
         if (
             kind in ("field_initializer", "field_pattern", "shorthand_field_initializer")
             and first(parent, *self.NAMES) == name
@@ -80,6 +78,15 @@ class RustFile(RustDeclarations):
             return _guessed(Meaning(self.path_to(path, role), Form.MEMBER, receiver))
         return Meaning(self.path_to(path, role))
 
+    def is_name(self, node: Node, start: int, end: int) -> bool:
+        # Among tokens, the grammar takes a method such as `char` or `default` for a keyword.
+        is_token = type_of(node.parent) in _TOKENS and node.byte_range == (start, end)
+        return is_token or super().is_name(node, start, end)
+
+    def _member(self, receiver: Node | None, name: str, role: str, arguments: int | None = None) -> Meaning:
+        found = _guessed(inference.member_meaning(self.value(receiver), name, role, arguments))
+        return replace(found, form=Form.KEY) if role == "field" else found
+
     def _role(self, path: Node) -> str:
         holder = path.parent
         if "type" in path.type or (child(holder, "path") == path and type_of(holder) != "use_as_clause"):
@@ -98,7 +105,7 @@ class RustFile(RustDeclarations):
         mark, receiver = self.text(before), before and before.prev_sibling
         if mark == "." and receiver:
             role = "call" if after[:1] == "(" or after == "::" else "field"
-            return _guessed(inference.member_meaning(self.value(receiver), text, role))
+            return self._member(receiver, text, role)
         role = "type" if after == "::" else "macro" if after == "!" else "" if text[:1].isupper() else "value"
         if mark == "::":
             is_named = receiver and self.text(receiver).lstrip("$").isidentifier()
@@ -116,15 +123,19 @@ class RustFile(RustDeclarations):
         before, text = token.prev_sibling, self.text(token)
         if text == "?":
             return inference.type_argument(self.value(before), 0)
-        if token.type == "identifier" and self.text(before) == "." and before:
+        if text.isidentifier() and self.text(before) == "." and before:
             role = "call" if self.text(token.next_sibling)[:1] == "(" else "field"
             return inference.member_values(self.value(before.prev_sibling), text, role)
-        if token.type == "identifier":
+        if text.isidentifier():
             return self._unit_or(
                 inference.values_of(self._token_meaning(token).entities),
                 is_called=self.text(token.next_sibling)[:1] == "(",
             )
-        if text[:1] == "(" and before and before.type == "identifier":
+        if text[:1] == "[" and ".." not in text and self.text(before).isidentifier():
+            return inference.type_argument(self.value(before), -1)
+        if text.isdecimal() and before and before.type == ".":
+            return self.positional_field(self.value(before.prev_sibling), int(text))
+        if text[:1] == "(" and before and self.text(before).isidentifier():
             dot = before.prev_sibling
             receiver = dot.prev_sibling if dot and dot.type == "." else None
             return self._called(self.value(before), self.text(before), receiver, ())
@@ -134,10 +145,10 @@ class RustFile(RustDeclarations):
         kind = node.type
         if kind == "self":
             return self.self_type(node)
-        if kind.endswith("_literal"):
-            return PLAIN
         if type_of(node.parent) in _TOKENS:
             return self._token_value(node)
+        if kind.endswith("_literal"):
+            return PLAIN
         if kind == "identifier" or kind in PATHS:
             before, is_called = child(node, "path"), type_of(node.parent) in ("call_expression", "generic_function")
             if before:
