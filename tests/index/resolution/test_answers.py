@@ -66,7 +66,10 @@ impl Plot { fn Area(&self) {} }
 class Disc implements Shape { public void Area() {} }
 class Plot { Shape s; void Area() {} }
 """,
-    "a.ts": "interface Shape { Area(): 1; name: 1 }\nclass Disc implements Shape { Area() {} }\nclass Plot { Area() {} }",
+    "a.ts": """interface Shape { Area(): 1; name: 1 }
+class Disc implements Shape { Area() {} }
+class Plot { Area() {} }
+""",
 }
 
 
