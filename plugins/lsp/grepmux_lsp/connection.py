@@ -39,6 +39,8 @@ class Connection:
         for method in _NEEDS_NO_ANSWER:
             client.feature(method)(lambda params: None)
         client.feature("workspace/configuration")(lambda params: [{} for _ in params["items"]])
+        self._loaded = loaded = anyio.Event()
+        client.feature("experimental/serverStatus")(lambda params: loaded.set() if params["quiescent"] else None)
         self.protocol = client.protocol
         self.ended = anyio.Event()
         self.last_words = ""
@@ -48,7 +50,12 @@ class Connection:
         self.protocol.notify(method, params)
 
     async def request(self, method: str, params: Any) -> Any:
-        reply = self.protocol.send_request_async(method, params)
+        return await self._unless_ended(self.protocol.send_request_async(method, params))
+
+    async def until_loaded(self) -> None:
+        await self._unless_ended(asyncio.ensure_future(self._loaded.wait()))
+
+    async def _unless_ended(self, reply: "asyncio.Future[Any]") -> Any:
         ended = asyncio.ensure_future(self.ended.wait())
         try:
             await asyncio.wait((reply, ended), return_when=asyncio.FIRST_COMPLETED)

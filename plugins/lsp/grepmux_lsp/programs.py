@@ -21,6 +21,8 @@ class Program:
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its `initializationOptions`."""
     env: Mapping[str, str] = field(default_factory=dict)
+    announces_readiness: bool = False
+    """It answers with nothing while it loads the project, and says when that is done."""
 
     @property
     def name(self) -> str:
@@ -46,7 +48,7 @@ _KNOWN = (
     Program(_family_of("python"), ("pyright-langserver", "--stdio")),
     Program(_family_of("typescript"), ("typescript-language-server", "--stdio"), _ONE_TSSERVER),
     Program(_family_of("go"), ("gopls",)),
-    Program(_family_of("rust"), ("rust-analyzer",), _NO_BUILD),
+    Program(_family_of("rust"), ("rust-analyzer",), _NO_BUILD, announces_readiness=True),
     # Its background index would be written into the project. The files that hold a name are opened instead.
     Program(_family_of("c"), ("clangd", "--background-index=false")),
 )
@@ -63,9 +65,8 @@ def programs_for(settings: LspSettings) -> list[Program]:
         languages = _family_of(language) - configured.keys() | {language}
         program = Program(frozenset(languages), (os.path.expanduser(server.command), *server.args), env=server.env)
         if known := next((own for own in _KNOWN if own.name == program.name), None):
-            program = replace(
-                program, argv=program.argv + (() if server.args else known.argv[1:]), options=known.options
-            )
+            argv = program.argv + (() if server.args else known.argv[1:])
+            program = replace(known, languages=program.languages, argv=argv, env=program.env)
         programs.append(program)
     return programs
 

@@ -18,9 +18,10 @@ from grepmux_lsp.programs import Program, language_id
 _MAX_OPEN = 400
 _MAX_BYTES = 4 << 20
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
-_CAPABILITIES = {
+CAPABILITIES: dict[str, dict[str, Any]] = {
     "textDocument": {"references": {}, "definition": {}, "synchronization": {}},
     "workspace": {"didChangeWatchedFiles": {"dynamicRegistration": True}, "workspaceFolders": True},
+    "experimental": {"serverStatusNotification": True},
 }
 _PROJECT_FILES = (
     "go.mod",
@@ -54,10 +55,12 @@ class Workspace:
         self._stamps = await anyio.to_thread.run_sync(self._stamps_of, paths)
         folder = {"uri": self._root.as_uri(), "name": self._root.name}
         hello = {"processId": os.getpid(), "rootUri": folder["uri"], "workspaceFolders": [folder]}
-        options = {"capabilities": _CAPABILITIES, "initializationOptions": self._program.options}
+        options = {"capabilities": CAPABILITIES, "initializationOptions": self._program.options}
         await self._connection.request("initialize", hello | options)
         self._connection.notify("initialized", {})
         self._connection.notify("workspace/didChangeConfiguration", {"settings": {}})
+        if self._program.announces_readiness:
+            await self._connection.until_loaded()
 
     async def follow(self, paths: Iterable[str]) -> None:
         """Tell the server what has changed among the root's files since the last call."""
