@@ -1,11 +1,12 @@
 """Write the generated references from the code: `python docs/generate.py`. A test fails while they are out of date."""
 
+import ast
 import inspect
 import json
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, fields, is_dataclass
-from enum import Enum
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -32,9 +33,15 @@ BACKENDS = {
     "semantic": {"embedder": "none"},
     "opengrok": {"url": "http://127.0.0.1:9"},
     "zoekt": {"url": "http://127.0.0.1:9"},
+    "github": {"url": "http://127.0.0.1:9", "token": "unused"},
+    "gitlab": {"url": "http://127.0.0.1:9", "token": "unused"},
+    "sourcegraph": {"url": "http://127.0.0.1:9"},
     "checkout": {},
     "explore": {"url": "http://127.0.0.1:9"},
 }
+WIDTH = 120
+Documented = tuple[ast.stmt, str | None]
+PAGES = dict.fromkeys(("github", "gitlab", "sourcegraph"), "code-hosts")
 TYPE_NAMES = {str: "text", int: "integer", float: "number", bool: "true or false", Path: "path"}
 
 
@@ -74,8 +81,8 @@ def configuration_page(kinds: Mapping[str, BackendKind]) -> str:
         "## Top level",
         settings_table(TopSettings),
         (
-            "`backends` maps a name to the keys below, and lists all that run. Without it, ripgrep, symbols and "
-            "semantic run, and opengrok if `OPENGROK_URL` is set."
+            "`backends` maps a name to the keys below, and lists all that run. Without it, ripgrep, symbols, "
+            "semantic and structural run, and opengrok if `OPENGROK_URL` is set."
         ),
         "## `http`",
         settings_table(HttpSettings),
@@ -83,25 +90,39 @@ def configuration_page(kinds: Mapping[str, BackendKind]) -> str:
         settings_table(CommonSettings),
     ]
     for name, kind in sorted(kinds.items()):
-        blocks += [f"## `{name}`", f"{kind.summary.rstrip('.')}. See [its page](../backends/{name}.md)."]
+        blocks += [
+            f"## `{name}`",
+            f"{kind.summary.rstrip('.')}. See [its page](../backends/{PAGES.get(name, name)}.md).",
+        ]
         blocks.append(settings_table(kind.settings))
     return page("Configuration reference", *blocks)
 
 
 def settings_table(settings: type) -> str:
-    hints, rows = get_type_hints(settings), []
+    return table(["Key", "Type", "Default", "Meaning"], settings_rows(settings))
+
+
+def settings_rows(settings: type, prefix: str = "") -> Iterator[list[str]]:
+    hints = get_type_hints(settings)
     for setting in fields(settings):
         default, about = default_of(setting), setting.metadata
         shown = "required" if default is MISSING else "" if default in (None, [], {}, "") else code(default)
         meaning = about["doc"].rstrip(".") + "." + " Masked in replies." * about["secret"]
         meaning += f" Variable: `{about['env']}`." if about["env"] else ""
-        rows.append([code(setting.name), type_name(hints[setting.name]), shown, meaning])
-    return table(["Key", "Type", "Default", "Meaning"], rows)
+        hint, key = hints[setting.name], prefix + setting.name
+        yield [code(key), type_name(hint), shown, meaning]
+        for choice in choices_of(hint):
+            if is_dataclass(choice):
+                yield from settings_rows(choice, f"{key}.")
+            elif get_origin(choice) and is_dataclass(inner := get_args(choice)[-1]):
+                yield from settings_rows(inner, f"{key}.NAME.")
 
 
 def type_name(hint: Any) -> str:
     if len(choices := choices_of(hint)) > 1 or choices[0] is not hint:
         return ", or ".join(map(type_name, choices))
+    if is_dataclass(hint):
+        return "the keys below"
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Literal:
         return ", ".join(map(code, arguments))
@@ -165,45 +186,48 @@ def escaped(text: str) -> str:
 
 
 def api_page() -> str:
-    """Each public name under the module that defines it, with the first paragraph of its docstring."""
+    """Each public name under the module that defines it, with its signature and docstring."""
     blocks = [
         (
             f"The names of `grepmux.api`, version {api.API_VERSION}. [The tutorial](../plugins.md) shows them at work; "
-            "the source has the details of each field and method."
+            "each is shown as it is declared, without its body."
         )
     ]
-    left = list(api.__all__)
     for _, module in inspect.getmembers(api, inspect.ismodule):
-        source = inspect.getsource(module)
-        names = [n for n in left if any(f"\n{start}" in source for start in _definitions_of(n))]
-        left = [name for name in left if name not in names]
-        if names:
+        nodes = public(ast.parse(inspect.getsource(module)).body, lambda name: name in api.__all__)
+        if nodes:
             blocks += [f"## {module.__name__.rpartition('.')[2].capitalize()}", summary(module)]
-            blocks.append(table(["Name", "Members", "Purpose"], (api_row(name, source) for name in names)))
+            blocks.append("```python\n" + "\n\n".join(map(declaration, nodes)) + "\n```")
     return page("Plugin API reference", *blocks)
 
 
-def _definitions_of(name: str) -> list[str]:
-    return [f"class {name}(", f"class {name}:", f"def {name}(", f"async def {name}(", f"{name} =", f"{name}:"]
+def public(body: Sequence[ast.stmt], is_public: Callable[[str], bool]) -> list[Documented]:
+    """The statements that declare a public name, each with the docstring that follows it."""
+    found = []
+    for node, following in zip(body, [*body[1:], None], strict=True):
+        target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+        if is_public(getattr(node, "name", None) or getattr(target, "id", "_")):
+            has_text = target and isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant)
+            found.append((node, following.value.value if has_text else None))
+    return found
 
 
-def api_row(name: str, source: str) -> list[str]:
-    thing = getattr(api, name)
-    if inspect.isfunction(inspect.unwrap(thing)):
-        return [code(f"{name}({', '.join(inspect.signature(thing).parameters)})"), "", summary(thing)]
-    if inspect.isclass(thing) and f"\nclass {name}" in source:
-        # Dataclasses and named tuples make up a docstring where there is none.
-        purpose = "" if (thing.__doc__ or f"{name}(").startswith(f"{name}(") else summary(thing)
-        return [code(name), ", ".join(map(code, members_of(thing))), purpose]
-    after = source.partition(f"\n{name}")[2].partition("\n")[2].partition("\n")[0]
-    return [code(name), "", after.strip('"') if after.startswith('"""') else ""]
+def declaration(documented: Documented) -> str:
+    node, text = documented
+    if not isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+        if len(ast.unparse(node)) > WIDTH:
+            node.value = ast.Constant(...)
+        return "\n".join([ast.unparse(node), *docstring(text)])
+    inner = docstring(ast.get_docstring(node))
+    if isinstance(node, ast.ClassDef):
+        inner += map(declaration, public(node.body, lambda name: name[0] != "_" or name == "__init__"))
+    node.body = [ast.Expr(ast.Constant(...))]
+    head = ast.unparse(node).removesuffix("\n    ...")
+    return f"{head}\n" + textwrap.indent("\n".join(inner), "    ") if inner else f"{head} ..."
 
 
-def members_of(thing: type) -> list[str]:
-    if issubclass(thing, Enum):
-        return list(thing.__members__)
-    declared = [field.name for field in fields(thing)] if is_dataclass(thing) else inspect.get_annotations(thing)
-    return [name for name in dict.fromkeys([*declared, *vars(thing)]) if not name.startswith("_")]
+def docstring(text: str | None) -> list[str]:
+    return [f'"""{inspect.cleandoc(text)}"""'] if text else []
 
 
 def summary(thing: Any) -> str:

@@ -65,13 +65,16 @@ class HitLayout:
         if self._search.output == "files":
             return "\n".join(self._heading(one) + (f"  ({one.file.total})" if one.file.total else "") for one in files)
         sections: dict[str, list[str]] = {title: [] for title in _SECTIONS}
+        is_explained = False
         for shown in files:
             own: dict[str, list[Span]] = {}
             for span in shown.spans:
                 own.setdefault(self._section(shown, span), []).append(span)
             for position, (title, spans) in enumerate((own or {"": []}).items(), 1):
                 more = [f"(+{shown.more} more)"] if shown.more and position >= len(own) else []
-                sections[title].append("\n".join([self._heading(shown), *self._lines(spans, shown.context), *more]))
+                lines = self._lines(spans, shown.context, is_explained)
+                sections[title].append("\n".join([self._heading(shown), *lines, *more]))
+            is_explained |= not self._is_symbol and any(span.role is Role.DEFINITION for span in shown.spans)
         gap = "\n" if self._is_symbol else "\n\n"
         return "\n\n".join(
             f"{title}:\n" * bool(title) + gap.join(blocks) for title, blocks in sections.items() if blocks
@@ -92,11 +95,11 @@ class HitLayout:
             return "in tests" if is_test else "references"
         return "possibly in tests" if is_test else "possible references"
 
-    def _lines(self, spans: Sequence[Span], context: Mapping[int, str]) -> list[str]:
+    def _lines(self, spans: Sequence[Span], context: Mapping[int, str], is_explained: bool) -> list[str]:
         exact = [span for span in spans if span.role is not Role.CHUNK]
         if self._has_context:
             exact.sort(key=lambda span: span.start)
-        blocks = [self._rows(span, previous) for previous, span in pairwise([None, *exact]) if span]
+        blocks = [self._rows(span, previous, is_explained) for previous, span in pairwise([None, *exact]) if span]
         rows = {number: row for block in blocks for number, row in block.items()}
         lines: list[str] = []
         if self._has_context:
@@ -107,25 +110,30 @@ class HitLayout:
         else:
             lines = [row for block in blocks for row in block.values()]
         for chunk in (span for span in spans if span.role is Role.CHUNK):
-            lines += self._rows(chunk, None, frozenset(rows)).values()
+            lines += self._rows(chunk, None, without=frozenset(rows)).values()
         return lines
 
-    def _rows(self, span: Span, previous: Span | None, without: frozenset[int] = frozenset()) -> dict[int, str]:
+    def _rows(
+        self, span: Span, previous: Span | None, is_explained: bool = False, without: frozenset[int] = frozenset()
+    ) -> dict[int, str]:
         """A span's lines by their numbers, the first with its tag."""
         is_chunk = span.role is Role.CHUNK
         numbered = span.excerpt or tuple(enumerate(span.text.split("\n") if is_chunk else [span.text], span.start))
         is_indented = self._has_context and not is_chunk
         rows = {n: f"{n}: {text if is_indented else text.strip()}" for n, text in numbered if n not in without}
-        if rows and (tag := ", ".join(filter(None, self._tag(span, previous)))):
+        if rows and (tag := ", ".join(filter(None, self._tag(span, previous, is_explained)))):
             rows[next(iter(rows))] += f"  <{tag}>"
         return rows
 
-    def _tag(self, span: Span, previous: Span | None) -> tuple[str | None, ...]:
+    def _tag(self, span: Span, previous: Span | None, is_explained: bool) -> tuple[str | None, ...]:
+        """`is_explained` says that an earlier file on the page has shown what a definition's tag looks like."""
         if span.depth:
             return span.symbol, span.via, "possible" * (span.certainty is Certainty.POSSIBLE)
         if span.role is Role.CHUNK:
             return span.symbol, f"{span.start}-{span.end}" if span.symbol and span.end > span.start else "", span.via
         reach = f"to {span.end}" if span.end > span.start and not span.excerpt else ""
+        if span.role is Role.DEFINITION and is_explained and reach:
+            return (reach,)
         if span.role is Role.DEFINITION:
             owner = f" {span.symbol}" if self._is_symbol and "." in (span.symbol or "") else ""
             return f"definition{owner}", reach
@@ -133,13 +141,19 @@ class HitLayout:
 
 
 def _new_name(span: Span, previous: Span | None) -> str | None:
-    """The enclosing definition is named once for a run of lines, so a line with no tag lies in the one above."""
+    """The enclosing definition is named once for a run of lines, so a line with no tag lies in the one above.
+
+    Likewise a name that starts with a dot belongs to the same class as the one above.
+    """
     if previous is None:
         return span.symbol
     if previous.role is Role.DEFINITION:
         # Its line shows its own name and its end, but not what it belongs to.
         return None if span.symbol == previous.symbol and "." not in (span.symbol or "") else span.symbol
-    return None if span.symbol == previous.symbol else span.symbol or "top level"
+    if span.symbol == previous.symbol:
+        return None
+    owner, _, name = (span.symbol or "top level").rpartition(".")
+    return f".{name}" if owner and owner == (previous.symbol or "").rpartition(".")[0] else span.symbol or name
 
 
 def _context_rows(context: Mapping[int, str]) -> dict[int, str]:

@@ -38,9 +38,14 @@ class Survey:
 async def survey(
     files: Sequence[FileHit], reading: Reading, answers: Sequence[Answer], loader: LineLoader, gatherer: Gatherer
 ) -> Survey:
-    is_resolved = any(answer.ask.running.backend.precision >= Precision.SYNTAX for answer in answers if answer.page)
-    if reading.ranked or not files or (reading.mode is Mode.SYMBOL and is_resolved):
-        return Survey(files)
+    resolved: list[FileHit] = []
+    if reading.mode is Mode.SYMBOL:
+        backends = (answer.ask.running for answer in answers)
+        resolvers = {running.name for running in backends if running.backend.precision >= Precision.SYNTAX}
+        resolved = [file for file in files if not resolvers.isdisjoint(file.backends)]
+        files = [file for file in files if resolvers.isdisjoint(file.backends)]
+    if reading.ranked or not files:
+        return Survey([*resolved, *files])
     troubles: list[Report] = []
     if len(files) <= FEW_FILES:
         files, troubles = await loader.with_lines([(file, _LINES_OF_FEW_FILES) for file in files])
@@ -49,7 +54,7 @@ async def survey(
     if len(files) > FEW_FILES or any(lines_in(file.spans) < file.counted for file in files):
         defined = await _definitions_by_name(files, reading, loader)
         files = [f._replace(spans=united(f.spans, defined[f[:2]])) if f[:2] in defined else f for f in files]
-    return Survey(files, await _holding_literal(files, reading, gatherer), troubles)
+    return Survey([*resolved, *files], await _holding_literal(files, reading, gatherer), troubles)
 
 
 def with_definitions(file: FileHit, outline: ParsedFile | None, reading: Reading) -> FileHit:
