@@ -31,7 +31,8 @@ def test_no_first_party_kind_is_left_out():
     own = {
         name for name, kind in load_plugins().kinds.items() if kind.settings.__module__.startswith(f"grepmux_{name}")
     }
-    assert own - {"astgrep"} == {*LOCAL, "opengrok", "zoekt", "explore", "mcp"}
+    in_their_own_tests = {"structural", "github", "gitlab", "sourcegraph"}
+    assert own - {"astgrep", "make"} == {*LOCAL, "lsp", "opengrok", "zoekt", "explore", "mcp", *in_their_own_tests}
 
 
 @pytest.mark.parametrize("kind", LOCAL)
@@ -52,6 +53,10 @@ async def test_zoekt():
         assert set(await check_contract("zoekt", {"url": server.url}, down={"url": deaf.url})) >= REMOTE | {DOWN}
 
 
+async def test_lsp():
+    assert set(await check_contract("lsp")) >= ALWAYS
+
+
 async def test_explore():
     with ScriptedModel() as model:
         assert set(await check_contract("explore", {"url": model.url, "model": model.name})) >= ALWAYS
@@ -59,7 +64,7 @@ async def test_explore():
 
 async def test_mcp_with_another_gateway(tmp_path):
     root = write_tree(tmp_path / SAMPLE_NAME, SAMPLE)
-    write_tree(tmp_path, {"far.yaml": "backends: {ripgrep: {}, symbols: {}}\n"})
+    write_tree(tmp_path, {"far.yaml": "backends: {ripgrep: {}, symbols: {}, structural: {}}\n"})
     settings = {
         "command": sys.executable,
         "args": ["-m", "grepmux", "serve", "--root", root, "--config", tmp_path / "far.yaml"],

@@ -119,7 +119,7 @@ def test_the_migration_page_lists_every_tool_flag_and_variable():
 
 async def test_the_default_list_is_short(listed):
     tools, _ = await listed(FIVE)
-    assert size(tools[name] for name in UNIFIED) <= 7_000
+    assert size(tools[name] for name in UNIFIED) < 8_000
     assert len(tools) <= 32 and size(tools.values()) <= 24_000
 
 

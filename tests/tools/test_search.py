@@ -155,7 +155,7 @@ async def test_symbol_gives_definitions_then_source_then_tests(connect, shop):
         "shop/cart.py\n1: def total(cart, tax=0)  <definition, to 5>\n"
         "9: def total(self):  <definition Cart.total, to 10>\n\n"
         "references:\napp/api.py\n1: from shop.cart import total\n5: return total(cart)  <checkout>\n\n"
-        "in tests:\ntests/test_cart.py\n2: assert total([]) == 0  <test_empty>"
+        "possibly in tests:\ntests/test_cart.py\n2: assert total([]) == 0  <test_empty>"
     )
 
 

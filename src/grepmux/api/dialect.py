@@ -54,7 +54,7 @@ def written(pattern: str, dialect: Dialect, *, crlf: bool = False) -> str:
     parse(pattern)
     pieces: list[str] = []
     openings: list[tuple[str, int]] = []
-    item_start, last = 0, Kind.BAR
+    item_start, last, has_suffix = 0, Kind.BAR, False
     for token in tokens(pattern):
         if token.kind in (Kind.OPEN, Kind.LOOK):
             openings.append((token.text, len(pieces)))
@@ -62,12 +62,13 @@ def written(pattern: str, dialect: Dialect, *, crlf: bool = False) -> str:
             item_start = openings.pop()[1]
         elif token.kind is not Kind.REPEAT:
             item_start = len(pieces)
-        elif last is Kind.ASSERTION or (last is Kind.REPEAT and token.text != "+"):
+        elif last is Kind.ASSERTION or (last is Kind.REPEAT and (token.text != "+" or has_suffix)):
             # ripgrep repeats anything; the others need a group for it.
             pieces[item_start:] = ["(?:", *pieces[item_start:], ")"]
         # A look-behind must keep its fixed length.
         is_line_end = crlf and token.value == "\n" and not any(text in ("(?<=", "(?<!") for text, _ in openings)
         pieces.append(r"(?:\r?\n)" if is_line_end else _piece(token, dialect))
+        has_suffix = last is Kind.REPEAT or (len(token.text) > 1 and token.text[-1] == "?")
         last = token.kind
     return "".join(pieces)
 

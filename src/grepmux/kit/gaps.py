@@ -1,5 +1,15 @@
 """Saying what a look-up could not cover."""
 
+from grepmux.api import ParsedFile, language_of
+
+NOT_CODE = frozenset("html css json yaml toml xml markdown rst asciidoc text docker".split())
+"""Languages in which nobody expects a definition."""
+
+
+def is_unparsed(path: str, parsed: ParsedFile) -> bool:
+    """Whether it is source for which there is no grammar. Its having no definitions then proves nothing."""
+    return parsed.language is None and (language_of(path) or "text") not in NOT_CODE
+
 
 def gaps(pending: int, too_large: int) -> str:
     """Empty if it covered everything."""

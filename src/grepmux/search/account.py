@@ -71,7 +71,7 @@ def require_an_answer(plan: Plan, answers: Sequence[Answer], mode: Mode, *, has_
     answered = [answer for answer in answers if answer.page and answer.report.state is not State.FAILED]
     if answered or any(report.state is State.INDEXING for report in reports):
         return
-    if troubles := [str(report) for report in reports if not report.whole]:
+    if troubles := [str(report).rstrip(".") for report in reports if not report.whole]:
         raise Unavailable(f"Nothing could be searched. {'; '.join(troubles)}. `status` shows each backend.")
     raise BadInput(f"None of the chosen backends has {mode} search for these repositories. Leave out `backends`.")
 

@@ -25,6 +25,7 @@ from grepmux.api import (
     language_of,
     printable,
 )
+from grepmux.kit.gaps import NOT_CODE
 from grepmux.kit.names import is_qualified
 from grepmux.query.names import read_name
 from grepmux.query.reading import named_in
@@ -36,7 +37,6 @@ _SECONDS = 1.0
 _MAX_REPOSITORIES = 8
 """Names are looked up in no more than these."""
 _MEMBER = re.compile(r"(?:\w+(?:\.|::))*[A-Z]\w*(?:\.|::|#)\w+")
-_NOT_CODE = frozenset("html css json yaml toml xml markdown rst text docker".split())
 
 
 async def with_hints(page: ResultPage, roots: Sequence[Repo]) -> ResultPage:
@@ -125,7 +125,7 @@ async def _unparsed_notes(query: Query, local: Sequence[LocalRepository]) -> lis
         for path in (await own.scanner.count(own.repo, Query(query.text, Mode.SYMBOL))).lines
         if own.index.language_for(path) is None and category_of(path) is not Category.DOCS
     }
-    if not (unparsed := sorted(languages - _NOT_CODE - {""})):
+    if not (unparsed := sorted(languages - NOT_CODE - {""})):
         return []
     return [f"the name is in {', '.join(unparsed[:4])} files, which are not parsed; show=text gives its lines"]
 

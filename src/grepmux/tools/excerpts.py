@@ -9,6 +9,7 @@ import anyio
 
 from grepmux.api import BadInput, Definition, GrepmuxError, NotFound, Repo, Unavailable, decode, printable, split_lines
 from grepmux.index.parsing.documents import document_outline, sections_named
+from grepmux.kit.gaps import is_unparsed
 from grepmux.repos.confinement import confine
 from grepmux.repos.repository import MAX_WHOLE_BYTES, Repository
 from grepmux.tools.targets import Part, Target, definitions_named, missing_file
@@ -79,10 +80,12 @@ async def excerpts_of(target: Target, roots: Sequence[Repo]) -> list[Excerpt]:
 
 
 async def definitions_of(repository: Repository, path: str) -> Sequence[Definition] | None:
-    """What a file defines, or a document's headings and keys. None if it is too large to parse."""
+    """What a file defines, or a document's headings and keys. None if it is too large to parse, or has no grammar."""
     parsed = await repository.outline(path)
-    if parsed is None or parsed.language:
-        return None if parsed is None else parsed.definitions
+    if parsed is None or is_unparsed(path, parsed):
+        return None
+    if parsed.language:
+        return parsed.definitions
     return await anyio.to_thread.run_sync(document_outline, path, await repository.text(path) or "")
 
 

@@ -170,7 +170,11 @@ async def _definitions(repository: Repository, path: str, troubles: list[Report]
         troubles.append(Report(repository.source, State.PARTIAL, str(error)))
         return ()
     if definitions is None:
-        troubles.append(Report(repository.source, State.PARTIAL, f"{printable(path)} is too large to parse"))
+        troubles.append(
+            Report(
+                repository.source, State.PARTIAL, f"{printable(path)} is not parsed: it is too large, or has no grammar"
+            )
+        )
     return definitions or ()
 
 

@@ -12,6 +12,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from grepmux.api import BadInput, Definition, NotFound, Origin, ParsedFile, Repo, Unavailable, printable, spellings
+from grepmux.kit.gaps import is_unparsed
 from grepmux.kit.names import is_qualified
 from grepmux.query.names import read_name
 from grepmux.repos.confinement import confine
@@ -169,6 +170,9 @@ async def missing_file(local: Sequence[LocalRepository], path: str, roots: Seque
 
 def definitions_named(parsed: ParsedFile, symbol: str, path: str) -> list[Definition]:
     """The definitions that `A.b` or `b` names in one file; raises with the nearest names if there is none."""
+    if is_unparsed(path, parsed):
+        advice = "Find the line with search, and read a range."
+        raise NotFound(f"{printable(path)} is not parsed, so its definitions are unknown. {advice}")
     if found := [d for d in parsed.definitions if d.qualified == symbol]:
         return found
     query = read_name(symbol)
