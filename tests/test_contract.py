@@ -3,11 +3,11 @@
 import itertools
 import sys
 from dataclasses import replace
+from importlib.metadata import distribution
 
 import pytest
 
 from grepmux.api import BackendKind, Hit, Mode, Span, Unavailable, split_lines
-from grepmux.host.plugins import load_plugins
 from grepmux.testing import SAMPLE, SAMPLE_NAME, check_contract
 from tests.plugins.opengrok.double import OpenGrokDouble
 from tests.plugins.zoekt.double import ZoektDouble
@@ -28,11 +28,9 @@ LOCAL = {
 
 
 def test_no_first_party_kind_is_left_out():
-    own = {
-        name for name, kind in load_plugins().kinds.items() if kind.settings.__module__.startswith(f"grepmux_{name}")
-    }
+    own = {point.name for point in distribution("grepmux").entry_points if point.group == "grepmux"}
     in_their_own_tests = {"structural", "github", "gitlab", "sourcegraph"}
-    assert own - {"astgrep", "make"} == {*LOCAL, "lsp", "opengrok", "zoekt", "explore", "mcp", *in_their_own_tests}
+    assert own == {*LOCAL, "lsp", "opengrok", "zoekt", "explore", "mcp", *in_their_own_tests}
 
 
 @pytest.mark.parametrize("kind", LOCAL)
