@@ -1,6 +1,7 @@
 """JSON-RPC with a language server, through pygls, over a child process that the gateway owns."""
 
 import asyncio
+import logging
 import math
 import threading
 from collections.abc import AsyncIterator
@@ -19,8 +20,7 @@ from grepmux.api import Unavailable
 _LAST_WORDS = 300
 _NEEDS_NO_ANSWER = (
     *("client/registerCapability", "client/unregisterCapability", "window/workDoneProgress/create"),
-    *("window/showMessageRequest", "window/showMessage", "window/logMessage", "telemetry/event"),
-    *("textDocument/publishDiagnostics", "$/progress", "$/typescriptVersion", "workspace/diagnostic/refresh"),
+    *("window/showMessageRequest", "workspace/diagnostic/refresh"),
 )
 
 
@@ -35,6 +35,8 @@ class Refused(Exception):
 
 class Connection:
     def __init__(self) -> None:
+        # Servers send notifications of their own, and pygls warns of each one that has no handler.
+        logging.getLogger("pygls").setLevel(logging.ERROR)
         client = JsonRPCClient(converter_factory=_plain_converter)
         for method in _NEEDS_NO_ANSWER:
             client.feature(method)(lambda params: None)
