@@ -38,10 +38,13 @@ class SymbolsBackend(Backend):
     async def search(self, request: SearchRequest, token: Token) -> Page:
         pages = [await self._resolve(request, repo) for repo in request.repos]
         states = {page.state for page in pages}
+        searched = [page.searched for page in pages if page.searched is not None]
         return Page(
             [hit for page in pages for hit in page.hits],
             state=next((state for state in (State.INDEXING, State.PARTIAL) if state in states), State.OK),
             detail="; ".join(dict.fromkeys(page.detail for page in pages if page.detail)),
+            searched=sum(searched) if len(searched) == len(pages) else None,
+            skipped=sum((Counter(page.skipped) for page in pages), Counter()),
             covered={repo.name: await self._coverage(request, repo) for repo in request.repos},
             ruled_out=sum((Counter(page.ruled_out) for page in pages), Counter()),
         )

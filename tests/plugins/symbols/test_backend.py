@@ -119,9 +119,7 @@ async def has_begun_to_index(process):
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
     while children.exists() and process.returncode is None:
         with suppress(OSError):
-            if any(
-                b"symbols.worker" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children.read_text().split()
-            ):
+            if any(b"worker_main" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children.read_text().split()):
                 break
         await anyio.sleep(0.02)
     await anyio.sleep(0.2)

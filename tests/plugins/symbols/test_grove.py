@@ -29,7 +29,7 @@ FILES = {
     ".gitignore": "/out/\n",
     ".git/HEAD": "ref: refs/heads/main\n",
     "notes.md": "helper\n",
-    "blob.py": b"\0\1\2",
+    "blob.py": b"\0\1\2" * 20,
 }
 
 

@@ -10,11 +10,10 @@ from tree_sitter import Node
 from grepmux.api import Located, is_installed, split_lines
 from grepmux.index.resolution import mentions
 from grepmux.index.resolution.census import Census
-from grepmux.index.resolution.model import UNKNOWN, Declaration, Entity, Kind, Meaning
+from grepmux.index.resolution.model import UNKNOWN, Alias, Declaration, Entity, File, Kind, Meaning
 from grepmux.index.resolution.nodes import ancestors
 from grepmux.index.resolution.project import OutOfTime, Project
 from grepmux.index.resolution.scopes import occurrences
-from grepmux.index.resolution.source_file import Alias, SourceFile
 from grepmux.index.resolution.verdicts import Verdict, judge
 
 
@@ -65,7 +64,7 @@ def _unresolved(project: Project, path: str, word: str) -> dict[int, Use]:
     }
 
 
-def _resolved(project: Project, file: SourceFile, word: str, targets: Targets) -> FileUses:
+def _resolved(project: Project, file: File, word: str, targets: Targets) -> FileUses:
     found, text = FileUses(), project.read(file.path).text
     data = text.encode("utf-8", "replace")
     words = [word] if word else [one.text for one in file.default_imports() if targets.declarations & {*one.imported}]
@@ -96,7 +95,7 @@ def _numbered(data: bytes, offsets: Iterator[int]) -> Iterator[tuple[int, int]]:
         yield line, offset
 
 
-def _verdict(file: SourceFile, node: Node, start: int, end: int, targets: Targets) -> Verdict:
+def _verdict(file: File, node: Node, start: int, end: int, targets: Targets) -> Verdict:
     if mentions.is_comment(node):
         return Verdict.MENTION
     # Code that is nested too deeply to follow is like any other that cannot be resolved.
@@ -120,7 +119,7 @@ def _verdict(file: SourceFile, node: Node, start: int, end: int, targets: Target
     return Verdict.POSSIBLE
 
 
-def _judged(meaning: Meaning, file: SourceFile, targets: Targets) -> Verdict:
+def _judged(meaning: Meaning, file: File, targets: Targets) -> Verdict:
     verdict = (
         judge(meaning, file, targets.declarations, is_unique=targets.is_unique)
         if targets.declarations
@@ -129,7 +128,7 @@ def _judged(meaning: Meaning, file: SourceFile, targets: Targets) -> Verdict:
     return max(verdict, Verdict.POSSIBLE) if targets.is_open else verdict
 
 
-def _defines(file: SourceFile, name: Node) -> bool:
+def _defines(file: File, name: Node) -> bool:
     """Whether it is the name of another function or type, even one that overrides or overloads."""
     found = file.declared(name)
     return found is not None and found.kind in (Kind.FUNCTION, Kind.TYPE) and found.node.type != "pair"

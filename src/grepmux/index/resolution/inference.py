@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -12,6 +11,7 @@ from grepmux.index.resolution.model import (
     Declaration,
     Entity,
     Environment,
+    File,
     Foreign,
     Form,
     Function,
@@ -26,9 +26,6 @@ from grepmux.index.resolution.model import (
     follow,
     is_known,
 )
-
-if TYPE_CHECKING:
-    from grepmux.index.resolution.source_file import SourceFile
 
 _MOST_ANCESTORS = 60
 
@@ -189,7 +186,7 @@ def signatures(callee: Values, count: int) -> list[Function]:
     return [function for function in found if function.file.takes(function.node, count)] or found
 
 
-def call(callee: Values, arguments: Sequence[Node], caller: "SourceFile", types: tuple[Values, ...] = ()) -> Values:
+def call(callee: Values, arguments: Sequence[Node], caller: File, types: tuple[Values, ...] = ()) -> Values:
     """The result of a call. `types` are its written type arguments."""
     results: list[Values] = []
     for value in concrete(callee) or ANYTHING:
@@ -207,7 +204,7 @@ def call(callee: Values, arguments: Sequence[Node], caller: "SourceFile", types:
     return either(results)
 
 
-def _constructed(made: Instance, arguments: Sequence[Node], caller: "SourceFile", types: tuple[Values, ...]) -> Values:
+def _constructed(made: Instance, arguments: Sequence[Node], caller: File, types: tuple[Values, ...]) -> Values:
     parameters = made.type.file.type_parameters(made.type.node)
     if parameters and not (types := types or made.arguments):
         for constructor in signatures((made,), len(arguments))[:1]:
@@ -216,9 +213,7 @@ def _constructed(made: Instance, arguments: Sequence[Node], caller: "SourceFile"
     return (replace(made, is_static=False, arguments=types),)
 
 
-def bind(
-    function: Function, arguments: Sequence[Node], caller: "SourceFile", types: tuple[Values, ...] = ()
-) -> Environment:
+def bind(function: Function, arguments: Sequence[Node], caller: File, types: tuple[Values, ...] = ()) -> Environment:
     """The function's environment, with the type parameters that this call settles."""
     file = function.file
     environment = {**function.environment, **dict(zip(file.type_parameters(function.node), types, strict=False))}

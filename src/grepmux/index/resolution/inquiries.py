@@ -26,6 +26,7 @@ from grepmux.api.index import Meant
 from grepmux.index.parses import Parses
 from grepmux.index.resolution import indirect
 from grepmux.index.resolution.census import Census
+from grepmux.index.resolution.languages import reader_for
 from grepmux.index.resolution.layout import Layout
 from grepmux.index.resolution.model import Declaration, Form, Kind
 from grepmux.index.resolution.project import OutOfTime, Project, Trees
@@ -62,7 +63,7 @@ class Inquiries:
             layout = await to_thread.run_sync(self._layout_of, snapshot)
             self._layout, self._version, self._judged = layout, snapshot.version, LRUCache(_QUERIES_KEPT)
         seconds = (anyio.current_effective_deadline() - anyio.current_time()) * _SHARE_OF_DEADLINE
-        project = Project(str(self._repo.root), self._parses, self._trees, snapshot, self._layout, seconds)
+        project = Project(str(self._repo.root), self._parses, self._trees, snapshot, self._layout, seconds, reader_for)
         try:
             yield Inquiry(self._index, UseFinder(self._repo, self._scanner, project), self._judged)
         finally:

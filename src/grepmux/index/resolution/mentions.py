@@ -7,8 +7,8 @@ from itertools import islice
 from tree_sitter import Node
 
 from grepmux.api import split_lines
+from grepmux.index.resolution.model import File
 from grepmux.index.resolution.nodes import ancestors, child, first, type_of
-from grepmux.index.resolution.source_file import SourceFile
 
 _PROSE_FILE = re.compile(
     r"(?i)\.(?:md|mdx|markdown|rst|adoc|txt|po|pot|map|lock|svg|log|csv|patch|diff)$|-lock\.(?:json|yaml)$"
@@ -58,7 +58,7 @@ def string_around(node: Node) -> Node | None:
     return node.parent if node.type.endswith(_PIECES) else node
 
 
-def may_name_code(file: SourceFile, string: Node, start: int) -> bool:
+def may_name_code(file: File, string: Node, start: int) -> bool:
     """Whether a string may reach a definition: through `getattr`, a mock's target, a route table or a template."""
     holder = string.parent
     if type_of(holder) == "expression_statement":
@@ -81,7 +81,7 @@ def may_name_code(file: SourceFile, string: Node, start: int) -> bool:
     return not is_data and not (file.language == "python" and child(holder, "key") == string)
 
 
-def _callee(file: SourceFile, argument: Node) -> str:
+def _callee(file: File, argument: Node) -> str:
     """The end of what stands before the brackets around an argument."""
     listed = next(
         (one for one in islice(ancestors(argument), 2) if one.type.endswith(("arguments", "argument_list"))), None

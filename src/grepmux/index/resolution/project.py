@@ -11,10 +11,8 @@ from tree_sitter import Node
 
 from grepmux.api import Definition, Snapshot, decode
 from grepmux.index.parses import Parses
-from grepmux.index.resolution.languages import reader_for
 from grepmux.index.resolution.layout import Layout
-from grepmux.index.resolution.model import Declaration, Kind
-from grepmux.index.resolution.source_file import SourceFile
+from grepmux.index.resolution.model import Declaration, File, Kind
 
 T = TypeVar("T")
 
@@ -55,15 +53,23 @@ class Trees:
 
 class Project:
     def __init__(
-        self, root: str, parses: Parses, trees: Trees, snapshot: Snapshot, layout: Layout, seconds: float
+        self,
+        root: str,
+        parses: Parses,
+        trees: Trees,
+        snapshot: Snapshot,
+        layout: Layout,
+        seconds: float,
+        reader_for: Callable[[str], Callable[["Project", str, str, bytes, Node], File]],
     ) -> None:
+        self._reader_for = reader_for
         self.layout, self.parser = layout, parses.parser
         self.name = root.replace("\\", "/").rpartition("/")[2]
         self.give_up_at = time.monotonic() + seconds
         self._parses, self._trees, self._snapshot = parses, trees, snapshot
         self._folder = parses.folder(root)
         self._texts: LRUCache[str, Text] = LRUCache(4 * _BYTES_IN_A_QUERY, getsizeof=lambda read: len(read.text) + 1)
-        self._files: LRUCache[str, SourceFile | None] = LRUCache(
+        self._files: LRUCache[str, File | None] = LRUCache(
             _BYTES_IN_A_QUERY, getsizeof=lambda file: len(file.code) + 1 if file else 1
         )
         self._memory: dict[tuple[str, object], Any] = {}
@@ -83,7 +89,7 @@ class Project:
         """Whether the text that was read is the one that the index's version stands for."""
         return self._snapshot.digests.get(path) == self.read(path).digest
 
-    def file(self, path: str) -> SourceFile | None:
+    def file(self, path: str) -> File | None:
         """None if no grammar reads it. Raises `OutOfTime`."""
         if path in self._files:
             return self._files[path]
@@ -94,12 +100,12 @@ class Project:
         if self.is_late:
             raise OutOfTime
         tree = self._trees.get(digest, lambda: self.parser.tree(path, text))
-        file = reader_for(tree[0])(self, path, *tree) if tree else None
+        file = self._reader_for(tree[0])(self, path, *tree) if tree else None
         with suppress(ValueError):
             self._files[path] = file
         return file
 
-    def files(self, paths: Iterable[str], holding: str = "") -> Iterator[SourceFile]:
+    def files(self, paths: Iterable[str], holding: str = "") -> Iterator[File]:
         """Those of these files that can be parsed. With `holding`, those without that text are spared the parse."""
         return filter(None, (self.file(path) for path in paths if holding in self.read(path).text))
 

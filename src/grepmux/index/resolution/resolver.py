@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from grepmux.api import (
     Repo,
     Role,
     Scanner,
+    Snapshot,
     Span,
     State,
     language_of,
@@ -71,7 +73,9 @@ class Resolver:
             too_large = (await self._index.definitions(query.text, keeps=keeps)).too_large
         detail = "; ".join(dict.fromkeys(filter(None, [gaps(pending, too_large), *problems])))
         state = State.INDEXING if pending else State.PARTIAL if detail else State.OK
-        return Page(hits, state=state, detail=detail or remark, ruled_out=ruled_out)
+        page = Page(hits, state=state, detail=detail or remark, ruled_out=ruled_out)
+        # Only an empty reply says what was searched, and counting takes a pass over all paths.
+        return page if hits else _with_counts(page, await self._index.snapshot(), keeps)
 
     async def meaning(self, path: str, offset: int) -> Sequence[Meant]:
         async with self._inquiries.open() as inquiry:
@@ -82,6 +86,13 @@ class Resolver:
         from grepmux.index.resolution.inquiries import Inquiries
 
         return Inquiries(self._repo, self._index, self._parses, self._scanner)
+
+
+def _with_counts(page: Page, snapshot: Snapshot, keeps: Callable[[str], bool]) -> Page:
+    left_out = [reason for path, reason in snapshot.left_out.items() if keeps(path)]
+    binary = left_out.count("binary")
+    searched = sum(map(keeps, {*snapshot.digests, *snapshot.pending})) + len(left_out) - binary
+    return replace(page, searched=searched, skipped={"binary": binary} if binary else {})
 
 
 def _census(query: Query, meant: Sequence[Located], found: Found) -> Census:

@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from tree_sitter import Node
 
 from grepmux.index.resolution.model import Declaration, Entity, follow
 from grepmux.index.resolution.nodes import ancestors
-
-if TYPE_CHECKING:
-    from grepmux.index.resolution.project import Project
+from grepmux.index.resolution.project import Project
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 
@@ -33,7 +31,7 @@ class Scopes(ABC):
     """The types of the nodes that are names."""
     SCOPES: ClassVar[frozenset[str]] = frozenset()
 
-    def __init__(self, project: "Project", path: str, language: str, code: bytes, root: Node) -> None:
+    def __init__(self, project: Project, path: str, language: str, code: bytes, root: Node) -> None:
         self.project, self.path, self.language, self.code, self.root = project, path, language, code, root
         self._declared: dict[int, Declaration | None] = {}
         self._within: dict[tuple[str, int, int], list[Declaration]] = {}

@@ -4,15 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from tree_sitter import Node
 
-from grepmux.api import Mode, Query
 from grepmux.index.resolution import inference
 from grepmux.index.resolution.model import (
     ANYTHING,
     PLAIN,
+    Alias,
     Declaration,
     Entity,
     Environment,
@@ -28,10 +28,8 @@ from grepmux.index.resolution.model import (
     follow,
 )
 from grepmux.index.resolution.nodes import child, parts
+from grepmux.index.resolution.project import Project
 from grepmux.index.resolution.scopes import Scopes
-
-if TYPE_CHECKING:
-    from grepmux.index.resolution.project import Project
 
 T = TypeVar("T")
 
@@ -59,19 +57,6 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-class Alias(NamedTuple):
-    """Another name under which a definition is used."""
-
-    word: str
-    """Empty for a default export, which each importer names as it likes."""
-    holders: Query | None = None
-    """Finds the other files that may use it. None if it holds in its own file alone."""
-
-    @classmethod
-    def exported(cls, word: str) -> "Alias":
-        return cls(word, Query(word, Mode.SYMBOL))
-
-
 class SourceFile(Scopes):
     FAMILY: ClassVar[str] = ""
     """Languages of one family can use each other's definitions."""
@@ -86,7 +71,7 @@ class SourceFile(Scopes):
     ROOT_TYPES: ClassVar[frozenset[str]] = frozenset()
     """Foreign types whose own bases, if they have any, are in this set too."""
 
-    def __init__(self, project: "Project", path: str, language: str, code: bytes, root: Node) -> None:
+    def __init__(self, project: Project, path: str, language: str, code: bytes, root: Node) -> None:
         super().__init__(project, path, language, code, root)
         self._memory: dict[tuple[str, object], Any] = {}
 

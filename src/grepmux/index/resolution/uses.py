@@ -13,8 +13,8 @@ from grepmux.api.query import escape_regex
 from grepmux.index.resolution import mentions
 from grepmux.index.resolution.census import Census
 from grepmux.index.resolution.file_uses import FileUses, Targets, Use, targets_of, uses_in
+from grepmux.index.resolution.model import Alias
 from grepmux.index.resolution.project import Project
-from grepmux.index.resolution.source_file import Alias
 from grepmux.index.resolution.verdicts import Verdict
 
 T = TypeVar("T")

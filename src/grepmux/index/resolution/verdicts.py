@@ -7,6 +7,7 @@ from grepmux.index.resolution import inference
 from grepmux.index.resolution.model import (
     UNKNOWN,
     Declaration,
+    File,
     Foreign,
     Form,
     Instance,
@@ -15,7 +16,6 @@ from grepmux.index.resolution.model import (
     Module,
     Value,
 )
-from grepmux.index.resolution.source_file import SourceFile
 
 _EXTENSION_FAMILIES = ("c", "rust")
 """Other languages call their functions through bindings that no import shows."""
@@ -30,7 +30,7 @@ class Verdict(IntEnum):
     SURE = 3
 
 
-def judge(meaning: Meaning, file: SourceFile, targets: Collection[Declaration], *, is_unique: bool = False) -> Verdict:
+def judge(meaning: Meaning, file: File, targets: Collection[Declaration], *, is_unique: bool = False) -> Verdict:
     """`is_unique` says that the repository defines the name nowhere but in `targets`."""
     declarations = [one for one in meaning.entities if isinstance(one, Declaration)]
     if meant := [one for one in declarations if one in targets]:
@@ -45,7 +45,7 @@ def judge(meaning: Meaning, file: SourceFile, targets: Collection[Declaration], 
     return Verdict.POSSIBLE if any(_may_mean(meaning, file, target) for target in targets) else Verdict.OTHER
 
 
-def _may_mean(meaning: Meaning, file: SourceFile, target: Declaration) -> bool:
+def _may_mean(meaning: Meaning, file: File, target: Declaration) -> bool:
     declarations = [one for one in meaning.entities if isinstance(one, Declaration)]
     if file.family != target.file.family:
         return target.file.family in _EXTENSION_FAMILIES and bool(meaning.entities) and not declarations

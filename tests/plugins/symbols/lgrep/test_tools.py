@@ -232,7 +232,7 @@ async def test_indexing_counts_changes_since_the_last_call(root, connect):
     async with lgrep(connect, root) as call:
         first = await call("index_symbols_folder", max_files=1)
         (root / "src/Sum.java").unlink()
-        write_tree(root, {"tests/test_gate.py": "def test(): pass\n", "blob.py": b"\0"})
+        write_tree(root, {"tests/test_gate.py": "def test(): pass\n", "blob.py": b"\0\1" * 20})
         second, full = await call("index_symbols_folder"), await call("index_symbols_folder", incremental=False)
     assert [[reply[key] for key in keys] for reply in (first, second, full)] == [
         [3, 0, 0, 8],

@@ -12,6 +12,7 @@ from grepmux.index.resolution import inference
 from grepmux.index.resolution.layout import closest
 from grepmux.index.resolution.model import (
     UNKNOWN,
+    Alias,
     Declaration,
     Entity,
     Form,
@@ -23,7 +24,7 @@ from grepmux.index.resolution.model import (
     follow,
 )
 from grepmux.index.resolution.scopes import occurrences
-from grepmux.index.resolution.source_file import Alias, SourceFile, words
+from grepmux.index.resolution.source_file import SourceFile, words
 
 _FAMILIES = {"kotlin": "jvm", "scala": "jvm", "cpp": "c", "objc": "c"}
 _KINDS = {

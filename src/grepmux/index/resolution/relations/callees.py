@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from grepmux.api import Certainty, CodeIndex, Located, is_installed
-from grepmux.index.resolution.model import UNKNOWN, Declaration, Kind, Meaning
+from grepmux.index.resolution.model import UNKNOWN, Declaration, File, Kind, Meaning
 from grepmux.index.resolution.nodes import descendants
 from grepmux.index.resolution.project import Project
 from grepmux.index.resolution.relations import Reached
-from grepmux.index.resolution.source_file import SourceFile
 from grepmux.index.resolution.uses import UseFinder
 from grepmux.index.resolution.verdicts import Verdict, judge
 
@@ -43,7 +42,7 @@ async def callees(
     return list(dict.fromkeys(ambiguous))
 
 
-def _calls(project: Project, located: Located) -> Iterator[tuple[str, Meaning, SourceFile]]:
+def _calls(project: Project, located: Located) -> Iterator[tuple[str, Meaning, File]]:
     """Reading a property calls it too."""
     file, definition, seen = project.file(located.path), located.definition, []
     for node in descendants(file.node_at(definition.start_byte, definition.end_byte)) if file else ():
@@ -62,9 +61,7 @@ def _calls(project: Project, located: Located) -> Iterator[tuple[str, Meaning, S
                 yield file.text(node), meaning, file
 
 
-def _meant(
-    project: Project, meaning: Meaning, file: SourceFile, others: list[Located]
-) -> list[tuple[Located, Certainty]]:
+def _meant(project: Project, meaning: Meaning, file: File, others: list[Located]) -> list[tuple[Located, Certainty]]:
     candidates = {one: project.definition(one) for one in meaning.entities if isinstance(one, Declaration)}
     candidates |= {found: one.definition for one in others if (found := project.declaration(*one))}
     is_unique = len({one.definition.qualified for one in others}) == 1

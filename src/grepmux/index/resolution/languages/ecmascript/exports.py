@@ -9,9 +9,9 @@ from grepmux.api import Mode, Query
 from grepmux.api.query import escape_regex
 from grepmux.index.resolution import inference
 from grepmux.index.resolution.languages.ecmascript.modules import NODE_MODULES, find_files, is_library
-from grepmux.index.resolution.model import ANYTHING, UNKNOWN, Declaration, Entity, Foreign, Kind, Module, follow
+from grepmux.index.resolution.model import ANYTHING, UNKNOWN, Alias, Declaration, Entity, Foreign, Kind, Module, follow
 from grepmux.index.resolution.nodes import ancestors, child, enclosing, first, has_token, last, parts, type_of
-from grepmux.index.resolution.source_file import Alias, SourceFile, words
+from grepmux.index.resolution.source_file import SourceFile, words
 
 IMPORT_PARTS = words(
     "import_specifier export_specifier import_clause namespace_import namespace_export import_require_clause"

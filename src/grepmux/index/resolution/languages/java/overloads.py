@@ -6,9 +6,9 @@ from tree_sitter import Node
 
 from grepmux.index.resolution import inference
 from grepmux.index.resolution.languages.java.declarations import PLAIN_TYPES
-from grepmux.index.resolution.model import Declaration, Foreign, Instance, Kind, Values
+from grepmux.index.resolution.model import Declaration, File, Foreign, Instance, Kind, Values
 from grepmux.index.resolution.nodes import child, first
-from grepmux.index.resolution.source_file import SourceFile, words
+from grepmux.index.resolution.source_file import words
 
 _NUMBERS = words("int long short byte char float double Integer Long Short Byte Character Float Double")
 _LITERALS = {
@@ -52,7 +52,7 @@ def _is_variable(method: Declaration, position: int) -> bool:
     return values != inference.concrete(values)
 
 
-def chosen(methods: Sequence[Declaration], arguments: Sequence[Node], caller: SourceFile) -> list[Declaration]:
+def chosen(methods: Sequence[Declaration], arguments: Sequence[Node], caller: File) -> list[Declaration]:
     """Those that the arguments may fit; just one if they fit it exactly."""
     fitting = [one for one in methods if one.kind is not Kind.FUNCTION or one.file.takes(one.node, len(arguments))]
     if len(fitting) < 2:
@@ -63,7 +63,7 @@ def chosen(methods: Sequence[Declaration], arguments: Sequence[Node], caller: So
     return exact if len(exact) == 1 else [one for one in fitting if fits[one] != _NO] or fitting
 
 
-def _given(argument: Node, caller: SourceFile) -> Values:
+def _given(argument: Node, caller: File) -> Values:
     if name := _LITERALS.get(argument.type):
         return (Foreign("long" if name == "int" and caller.text(argument)[-1] in "lL" else name),)
     return inference.concrete(caller.value(argument))

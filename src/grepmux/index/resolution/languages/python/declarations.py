@@ -11,17 +11,21 @@ from grepmux.index.resolution.languages.python.modules import find_module
 from grepmux.index.resolution.model import (
     ANYTHING,
     UNKNOWN,
+    Alias,
     Declaration,
     Entity,
     Foreign,
+    Instance,
     Kind,
     Module,
+    Value,
     Values,
     container,
+    either,
     follow,
 )
 from grepmux.index.resolution.nodes import ancestors, child, descendants, enclosing, first, holds, parts, type_of
-from grepmux.index.resolution.source_file import Alias, SourceFile, words
+from grepmux.index.resolution.source_file import SourceFile, words
 
 FUNCTIONS = words("function_definition lambda")
 PARAMETER_LISTS = words("parameters lambda_parameters")
@@ -145,7 +149,20 @@ class PythonDeclarations(SourceFile):
             options = parts(child(right, "arguments"), "keyword_argument")
             bound = next((child(one, "value") for one in options if self.text(child(one, "name")) == "bound"), None)
             found.kind, found.infer = Kind.TYPE_PARAMETER, lambda: self.type(bound)
+        elif found.find_owner and type_of(right) == "call":
+            found.infer = lambda: either(map(self._as_attribute, infer()))
         return found
+
+    def _as_attribute(self, value: Value) -> Values:
+        """An object in a class's body may be a descriptor, such as a model's foreign key, and so stand for another."""
+        if isinstance(value, Instance) and not value.is_static:
+            ancestry = inference.lineage(value)
+            has_getter = UNKNOWN not in inference.member_meaning((value,), "__get__").entities
+            return (
+                (value, UNKNOWN) if has_getter or not all(isinstance(one, Instance) for one in ancestry) else (value,)
+            )
+        is_opaque = isinstance(value, Foreign) and not value.is_plain and value.name not in self.FINAL_TYPES
+        return ANYTHING if is_opaque else (value,)
 
     def _assigned_value(self, target: Node, statement: Node) -> Callable[[], Values] | None:
         if statement.type == "assignment" and child(statement, "left") == target:

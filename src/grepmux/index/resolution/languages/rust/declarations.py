@@ -14,6 +14,7 @@ from grepmux.index.resolution.model import (
     UNKNOWN,
     Declaration,
     Environment,
+    File,
     Foreign,
     Instance,
     Kind,
@@ -24,7 +25,7 @@ from grepmux.index.resolution.model import (
     either,
 )
 from grepmux.index.resolution.nodes import child, descendants, enclosing, first, holds, last, parts, type_of
-from grepmux.index.resolution.source_file import SourceFile, words
+from grepmux.index.resolution.source_file import words
 
 _FUNCTIONS = words("function_item function_signature_item")
 _TYPES = words("struct_item enum_item union_item trait_item")
@@ -199,7 +200,7 @@ class RustDeclarations(RustModules):
             return self.this(self.owner_of(holder) if holder else None)
         return ANYTHING if holds(child(holder, "type"), node) else self.type(child(holder, "type"))
 
-    def _files_naming(self, owner: Declaration, holding: str) -> Iterator[SourceFile]:
+    def _files_naming(self, owner: Declaration, holding: str) -> Iterator[File]:
         paths = crates.crate_files(self.project, self.path)
         others = (path for path in paths if path != self.path and owner.text in self.project.read(path).text)
         return self.project.files(others, holding)

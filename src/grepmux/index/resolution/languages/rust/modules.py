@@ -8,9 +8,9 @@ from tree_sitter import Node
 from grepmux.index.resolution import inference
 from grepmux.index.resolution.languages.rust import crates
 from grepmux.index.resolution.layout import joined
-from grepmux.index.resolution.model import UNKNOWN, Declaration, Entity, Foreign, Kind, Module, Values, follow
+from grepmux.index.resolution.model import UNKNOWN, Alias, Declaration, Entity, Foreign, Kind, Module, Values, follow
 from grepmux.index.resolution.nodes import ancestors, child, descendants, enclosing, first, holds, last, parts, type_of
-from grepmux.index.resolution.source_file import Alias, SourceFile, words
+from grepmux.index.resolution.source_file import SourceFile, words
 
 PATHS = words("scoped_identifier scoped_type_identifier")
 PLAIN_TYPES = words("String PathBuf Path Duration Instant OsString OsStr File Formatter")
