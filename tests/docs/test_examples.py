@@ -1,7 +1,8 @@
 """The docs' examples work, and their links lead somewhere.
 
 A `yaml` block with `backends`, `roots` or `http` at its top must load. In a `console` block, each `$ grepmux ...` runs
-in a copy of examples/shop and must print the lines below it, where `...` stands for any text. Other blocks are not run.
+in a copy of examples/shop and must print the lines below it, where `...` stands for any text. A block that names the
+branch `expiry` runs on that branch. Other blocks are not run.
 """
 
 import os
@@ -22,7 +23,7 @@ from tests.support.trees import git, write_tree
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-CONFIG = "backends:\n  ripgrep:\n  symbols:\n  semantic: {embedder: none}\n"
+CONFIG = "backends:\n  ripgrep:\n  symbols:\n  structural:\n  semantic: {embedder: none}\n"
 TUTORIAL_KINDS = re.compile(r"^  (?:astgrep|snippets):.*\n", re.MULTILINE)
 
 
@@ -71,6 +72,11 @@ def test_a_command_prints_what_the_page_shows(session, tmp_path):
     shop = shutil.copytree(TOP / "examples/shop", tmp_path / "shop", ignore=shutil.ignore_patterns("__pycache__", ".*"))
     for step in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-q", "-m", "Open the shop"]):
         git(shop, *step)
+    if "expiry" in session:
+        prices = shop / "shop/prices.py"
+        prices.write_text(prices.read_text("utf-8").replace("(cents, coupon):", "(cents, coupon, today):"), "utf-8")
+        git(shop, "switch", "-q", "-c", "expiry")
+        git(shop, "commit", "-q", "-a", "-m", "Let coupons expire")
     home = write_tree(tmp_path / "home", {"backends.yaml": CONFIG})
     env = os.environ | {"HOME": str(home), "XDG_STATE_HOME": str(home), "GREPMUX_CONFIG": str(home / "backends.yaml")}
     before, *steps = re.split(r"^\$ ", session, flags=re.MULTILINE)
