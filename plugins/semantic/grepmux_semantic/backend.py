@@ -74,7 +74,7 @@ class SemanticBackend(Backend):
         found = self._loaded.health() if self._loaded else Health()
         model = "words only" if settings.embedder == "none" else f"{settings.embedder} {settings.model_name}"
         if library := settings.missing_library:
-            model = f"words only: the model cannot run, since {library} is not installed"
+            model = f"words only: the model cannot run, since {library} is not installed (the extra `full` has it)"
         problems = found.problems
         if settings.embedder == "voyage" and not settings.key and not problems:
             problems = ("voyage has no key, so questions are ranked by their words. Set VOYAGE_API_KEY.",)

@@ -57,7 +57,7 @@ class SemanticSettings(ConnectionSettings):
     @property
     def missing_library(self) -> str | None:
         """What the local model needs and this installation lacks, since not every platform has wheels of them."""
-        needed = ("onnxruntime", "tokenizers") if self.embedder == "local" else ()
+        needed = ("onnxruntime", "tokenizers", "huggingface_hub") if self.embedder == "local" else ()
         return next((name for name in needed if find_spec(name) is None), None)
 
     @property

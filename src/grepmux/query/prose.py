@@ -83,9 +83,9 @@ def _words_of(text: str) -> list[str]:
 
 
 def _keywords(text: str) -> tuple[str, ...]:
-    from Stemmer import Stemmer
+    from snowballstemmer import stemmer
 
-    stem, words = Stemmer("english").stemWord, _words_of(text)
+    stem, words = stemmer("english").stemWord, _words_of(text)
     # A stem is matched as a substring, so it must be a prefix of its word and not too short to mean anything.
     stems = (_shared_start(word, stem(word)) if word.isalpha() else word for word in words)
     distinct = list(dict.fromkeys(short if len(short) > 3 else word for short, word in zip(stems, words, strict=True)))

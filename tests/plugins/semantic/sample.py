@@ -93,6 +93,16 @@ def service(folder, more=None):
 
 
 async def ask(gateway, question, **arguments):
+    """On a busy machine even a few files take longer to index than a question waits."""
+
+    async def indexed():
+        answer = await ask_once(gateway, question, **arguments)
+        return all(backend["state"] != "indexing" for backend in answer["backends"]) and answer
+
+    return await until(indexed)
+
+
+async def ask_once(gateway, question, **arguments):
     reply = await gateway.call("search", **{"query": question, "mode": "semantic", "format": "json", **arguments})
     assert not reply.is_error, reply.text
     return reply.json()

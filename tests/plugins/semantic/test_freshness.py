@@ -6,7 +6,7 @@ import sqlite3
 import anyio
 import pytest
 
-from tests.plugins.semantic.sample import WORDS_ONLY, ask, paths, report, service, until
+from tests.plugins.semantic.sample import WORDS_ONLY, ask, ask_once, paths, report, service, until
 from tests.support.trees import git, git_repo, write_tree
 
 STORE = "semantic/store-2.sqlite"
@@ -95,7 +95,7 @@ async def _is_ok(gateway):
 async def test_a_large_tree_answers_from_live_text_while_it_is_indexed(connect, tmp_path):
     filler = {f"filler/{n // 100}/part_{n}.py": f"def part_{n}():\n    return {n}\n" for n in range(2200)}
     async with connect(service(tmp_path, filler), backends=WORDS_ONLY) as gateway:
-        first = await ask(gateway, "removing expired cookies")
+        first = await ask_once(gateway, "removing expired cookies")
         state, detail = report(first)
         assert state == "indexing" and "of 2,209 files" in detail and not first["complete"]
         assert "web/cookies.py" in paths(first)

@@ -1,7 +1,9 @@
 """The default embedder, with the real model."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -47,6 +49,14 @@ async def test_the_model_answers_what_words_cannot(connect, tmp_path, model_fold
         assert paths(await ask(gateway, "zzqx")) == []
 
 
+def test_a_first_question_on_the_command_line_uses_the_model(tmp_path, model_folder):
+    root, config = service(tmp_path, MORE), tmp_path / "backends.yaml"
+    config.write_text(json.dumps({"deadline": 120, "backends": {"semantic": {"model": str(model_folder)}}}))
+    argv = [sys.executable, "-m", "grepmux", "search", "--config", config, "scale pictures down"]
+    lines = subprocess.run(argv, cwd=root, capture_output=True, text=True, check=False).stdout.split("\n")
+    assert lines[2:3] == ["web/photos.py"], lines
+
+
 async def test_a_model_in_a_folder_embeds_only_what_is_new(connect, tmp_path, model_folder):
     root = service(tmp_path, MORE)
     backends = {"semantic": {"embedder": "local", "model": str(model_folder), "native": "all"}}
@@ -88,10 +98,27 @@ async def test_another_revision_of_a_model_shares_no_vectors(connect, tmp_path, 
         assert (await native(gateway, "index_semantic", path=str(root)))["total_tokens"] == tokens > 0
 
 
-@pytest.mark.parametrize("library", ["onnxruntime", "tokenizers"])
+@pytest.mark.parametrize("library", ["onnxruntime", "tokenizers", "huggingface_hub"])
 async def test_without_its_libraries_questions_go_by_words(connect, tmp_path, monkeypatch, library):
     monkeypatch.setitem(sys.modules, library, None)
     async with connect(service(tmp_path), backends={"ripgrep": {}, "semantic": {"embedder": "local"}}) as gateway:
         answer = await ask(gateway, "expired cookies")
         assert f"{library} is not installed" in (await gateway.call("status")).text
-    assert paths(answer)[0] == "web/cookies.py" and report(answer) == ("ok", "")
+    assert paths(answer)[0] == "web/cookies.py" and report(answer) == ("ok", "") and answer["complete"]
+
+
+def test_without_its_libraries_commands_succeed_and_download_nothing(tmp_path):
+    root, config, hub = service(tmp_path), tmp_path / "backends.yaml", tmp_path / "hub"
+    config.write_text(json.dumps({"backends": {"ripgrep": {}, "semantic": {"embedder": "local"}}}))
+    program = "import runpy, sys; sys.modules['onnxruntime'] = None; runpy.run_module('grepmux', run_name='__main__')"
+    env = {**os.environ, "HF_HUB_CACHE": str(hub)}
+
+    def run(*arguments):
+        argv = [sys.executable, "-c", program, *arguments, "--config", config]
+        done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    assert "9 files" in run("index")
+    assert "onnxruntime is not installed" in run("doctor")
+    assert not hub.exists()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plugins.semantic.sample import WORDS_ONLY, ask, paths, report, service, until
+from tests.plugins.semantic.sample import WORDS_ONLY, ask, paths, report, service
 from tests.support.trees import git, git_repo, write_tree
 
 
@@ -44,12 +44,7 @@ async def test_a_name_finds_its_definition_before_its_many_users(connect, tmp_pa
     users = {f"web/seal_{n}.py": "from web.misc import seal_token\n" + "seal_token()\n" * 20 for n in range(100)}
     root = service(tmp_path, {**users, "web/misc.py": "x = 1\n" * 90 + "def seal_token():\n    return 1\n"})
     async with connect(root, backends=WORDS_ONLY) as gateway:
-
-        async def complete():
-            answer = await ask(gateway, "seal_token")
-            return answer["complete"] and answer
-
-        hit = (await until(complete))["hits"][0]
+        hit = (await ask(gateway, "seal_token"))["hits"][0]
     assert (hit["path"], hit["spans"][0]["start"]) == ("web/misc.py", 91)
 
 

@@ -8,8 +8,7 @@ from functools import lru_cache
 import anyio
 from anyio import to_thread
 
-from grepmux.api import Job, Repo, Services, Snapshot, looks_secret
-from grepmux.api.files import is_installed
+from grepmux.api import Job, Repo, Services, Snapshot, is_installed, looks_secret
 from grepmux_semantic.activity import Activity
 from grepmux_semantic.lexical.corpus import SEGMENT_FILES, Corpus, IndexedFile, Segment
 from grepmux_semantic.lexical.history import History, HistoryReader

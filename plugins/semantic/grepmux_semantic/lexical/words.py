@@ -11,7 +11,7 @@ from enum import IntEnum
 from functools import lru_cache
 from zlib import crc32
 
-import Stemmer
+import snowballstemmer
 
 WORD = re.compile(r"\w+")
 
@@ -64,7 +64,7 @@ def normalised(text: str) -> str:
 
 def stem(part: str) -> str:
     if not hasattr(_THREAD, "stemmer"):
-        _THREAD.stemmer = Stemmer.Stemmer("english", 0)
+        _THREAD.stemmer = snowballstemmer.stemmer("english")
     return str(_THREAD.stemmer.stemWord(part))
 
 
