@@ -30,18 +30,17 @@ def _path_terms(piece: str) -> frozenset[int]:
     return frozenset(term ^ Field.PATH for word in WORD.findall(piece.replace("-", "_")) for term in terms_of(word))
 
 
+def _category(entry: IndexedFile, summary: TermCounts) -> Category:
+    # Gettext's catalogues repeat the source's messages once for each language.
+    return Category.GENERATED if summary.generated or entry.path.endswith(".po") else category_of(entry.path)
+
+
 class Segment:
     def __init__(self, entries: Sequence[IndexedFile], summaries: Sequence[TermCounts]) -> None:
         self.entries = entries
         self.lengths = np.array([summary.length for summary in summaries], np.float32)
         self.chunks = np.array([summary.chunks for summary in summaries], np.int32)
-        self.categories = np.array(
-            [
-                Category.GENERATED if summary.generated else category_of(entry.path)
-                for entry, summary in zip(entries, summaries, strict=True)
-            ],
-            np.uint8,
-        )
+        self.categories = np.array(list(map(_category, entries, summaries)), np.uint8)
         self.secret = np.array([summary.secret for summary in summaries], np.bool_)
         in_paths = [frozenset[int]().union(*map(_path_terms, entry.path.rsplit("/", 3)[-3:])) for entry in entries]
         path_terms = np.array([term for terms in in_paths for term in terms], np.uint32)
