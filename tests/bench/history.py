@@ -3,21 +3,23 @@
 python -m tests.bench.history CLONE...
 
 The texts and the branches are drawn with a fixed seed. A branch is the second parent of a merge, or else a run of
-commits, that changes 8 to 12 files.
+commits, that changes 8 to 12 files. Universal Ctags judges whether the account names every function that changed.
 """
 
+import json
 import random
 import re
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import anyio
 
 from grepmux.testing import connect
 
-_TEXTS, _BRANCHES = 4, 8
+_TEXTS, _BRANCHES = 8, 8
 _GOAL = 0.2
 
 
@@ -31,7 +33,7 @@ def texts_of(clone, rng):
     """Whole lines and single names that some commit added."""
     commits = git(clone, "rev-list", "--no-merges", "HEAD").split()
     while True:
-        added = re.findall(r"(?m)^\+\s+(.*?([A-Za-z_]{12,}).{0,40})$", git(clone, "show", rng.choice(commits)))
+        added = re.findall(r"(?m)^\+[ \t]+(.*?([A-Za-z_]{12,}).{0,40})$", git(clone, "show", rng.choice(commits)))
         if added:
             yield rng.choice(rng.choice(added))[:100]
 
@@ -46,6 +48,27 @@ def branches_of(clone, rng):
             yield f"{base[:12]}...{end[:12]}"
 
 
+def functions_of(clone, commit, path):
+    """The name and text of each function whose end Ctags knows."""
+    data = subprocess.run(["git", "show", f"{commit}:{path}"], cwd=clone, capture_output=True).stdout
+    with tempfile.NamedTemporaryFile(suffix=Path(path).suffix) as file:
+        Path(file.name).write_bytes(data)
+        tags = subprocess.check_output(["ctags", "--output-format=json", "--fields=+ne", "-f", "-", file.name])
+    return {
+        (tag["name"], b"\n".join(filter(bytes.strip, data.split(b"\n")[tag["line"] - 1 : tag["end"]])))
+        for tag in map(json.loads, tags.splitlines())
+        if tag.get("kind") in ("function", "func", "method", "member") and "end" in tag
+    }
+
+
+def changed_functions(clone, branch):
+    start, end = branch.split("...")
+    base = git(clone, "merge-base", start, end).strip()
+    for line in git(clone, "diff", "--name-status", "-M", branch).splitlines():
+        _, *paths = line.split("\t")
+        yield from {name for name, _ in functions_of(clone, base, paths[0]) ^ functions_of(clone, end, paths[-1])}
+
+
 async def whole_text(gateway, **arguments):
     texts = [(await gateway.call("history", **arguments)).text]
     while cursor := re.search(r'cursor="(.*?)"', texts[-1].partition("\n")[0]):
@@ -54,7 +77,7 @@ async def whole_text(gateway, **arguments):
 
 
 async def main(clones):
-    equal, ratios = [], []
+    equal, ratios, named = [], [], []
     for clone in clones:
         rng = random.Random(16)
         async with connect(clone, backends={}) as gateway:
@@ -67,13 +90,16 @@ async def main(clones):
                     flush=True,
                 )
             for _, branch in zip(range(_BRANCHES), branches_of(clone, rng), strict=False):
-                sizes = (
-                    len((await whole_text(gateway, commit=branch)).encode()),
-                    len(git(clone, "diff", branch).encode()),
-                )
+                account = await whole_text(gateway, commit=branch)
+                sizes = len(account.encode()), len(git(clone, "diff", branch).encode())
+                for name in changed_functions(clone, branch):
+                    named.append(name in re.findall(r"\w+", account))
+                    if not named[-1]:
+                        print(f"{clone.name}: {branch} does not name {name}")
                 ratios.append(sizes[0] / sizes[1])
                 print(f"{clone.name}: {branch}: {sizes[0]:,} of {sizes[1]:,} bytes, {ratios[-1]:.2f}", flush=True)
     print(f"\ncode gives the commits of git log -S for {sum(equal)} of {len(equal)} texts")
+    print(f"the accounts name {sum(named)} of the {len(named)} functions that Ctags sees changed")
     under = sum(ratio < _GOAL for ratio in ratios)
     print(f"bytes against the diff: median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}")
     print(f"{under} of {len(ratios)} branches are under {_GOAL}")
