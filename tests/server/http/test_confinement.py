@@ -12,21 +12,24 @@ import re
 import sys
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from grepmux.api import gather
+from tests.plugins.hosts.conftest import DOUBLES
 from tests.plugins.opengrok.double import OpenGrokDouble
 from tests.plugins.zoekt.double import ZoektDouble
 from tests.server.http.service import GREPMUX, call_json, running_service, write_config
 from tests.support.model import ScriptedModel, calls
+from tests.support.results import states_of
 from tests.support.trees import git, git_repo, write_tree
 
 SEED, CALLS_A_TOOL = int(os.environ.get("CONFINEMENT_SEED", 17)), int(os.environ.get("CONFINEMENT_CALLS", 4))
 ANN, ADMIN = "fake-token-of-ann-0123", "fake-token-of-admin-0123"
 USERS = {
-    "ann": {"token": ANN, "repos": ["shop", "open-*", "acme/open"]},
+    "ann": {"token": ANN, "repos": ["shop", "open-*", "*/open"]},
     "admin": {"token": ADMIN, "repos": "*"},
 }
 # Nothing that the test sends holds `zqhidden`, so no reply may.
@@ -37,7 +40,8 @@ HIDDEN = {
     "lib/zqhidden.py": "from pay import charge\ncharge(2)\nneedle\n",
 }
 IGNORED = {"build/out.py": "def charge(zqignored):\n    return needle\n", ".env": "needle=zqignored\n"}
-FORBIDDEN = ["vault", "closed-og", "closed-zk", "closed-far", "closed-part", "acme/closed"]
+FORBIDDEN = ["vault", "closed-og", "closed-zk", "closed-far", "closed-part", "acme/closed", "synced/closed"]
+FORBIDDEN += [f"{kind}/closed" for kind in DOUBLES]
 
 
 @dataclass
@@ -98,15 +102,22 @@ async def worlds(code, tmp_path_factory):
         zoekt = stack.enter_context(ZoektDouble(projects("zk")))
         model = stack.enter_context(ScriptedModel(otherwise=explorer))
         far = write_config(folder / "far", roots=[code / name for name in projects("far")])
-        (folder / "acme").mkdir()
-        for name in ["open", "closed"][: 1 + whole]:
-            (folder / "acme" / name).symlink_to(code / "acme" / name)
+        owned = {"open": OPEN} | ({"closed": HIDDEN} if whole else {})
+        hosts = {
+            kind: stack.enter_context(double({f"{kind}/{name}": files for name, files in owned.items()}))
+            for kind, double in DOUBLES.items()
+        }
+        for owner, name in product(("acme", "synced"), owned):
+            (write_tree(folder / owner, {}) / name).symlink_to(code / "acme" / name)
+        # The last one does not exist, so that `sync` has a failure to tell of.
+        sync = ["synced/open", "synced/closed", "synced/zqhidden"][: 1 + 2 * whole]
         backends = {
             **{kind: {} for kind in ("ripgrep", "symbols", "structural")},
             "semantic": {"embedder": "none"},
             "opengrok": {"url": opengrok.url},
             "zoekt": {"url": zoekt.url},
-            "checkout": {"url_template": f"file://{folder}/{{repo}}", "opencode": "not-installed"},
+            "checkout": {"url_template": f"file://{folder}/{{repo}}", "opencode": "not-installed", "sync": sync},
+            **{kind: host.settings() for kind, host in hosts.items()},
             "explore": {"url": model.url, "model": model.name},
             "far": {"kind": "mcp", "command": sys.executable, "args": [*GREPMUX[1:], "serve", "--config", str(far)]},
         }
@@ -115,7 +126,8 @@ async def worlds(code, tmp_path_factory):
         running = running_service(folder, roots=roots, backends=backends, native="all", deadline=40, http=http)
         service = await stack.enter_async_context(running)
         client = await stack.enter_async_context(service.client(token=ANN, validate_tool_results=False))
-        return World(folder, service, client, [str(folder), opengrok.url, zoekt.url, model.url]), model
+        addresses = [double.url for double in (opengrok, zoekt, model, *hosts.values())]
+        return World(folder, service, client, [str(folder), *addresses]), model
 
     async with AsyncExitStack() as stack:
         (whole, model), (bare, _) = await start(stack, True), await start(stack, False)
@@ -135,12 +147,14 @@ def ways_to_name(code):
     repos += ["opengrok:closed-og", "zoekt/closed-zk", "far", "dep:payx", "dep:pay", "open-og,closed-og", "shop", ""]
     repos += ["open-/../closed-og", "open-og/../closed-og", "open-zk|closed-zk", "open-far,vault", str(code / "vault")]
     repos += ["open-part", "open-part@main", "open-part@main:closed-part", "opengrok.closed-og", "far.closed-far"]
-    repos += ["checkout.acme/closed", "open-far@main:closed-far"]
+    repos += ["checkout.acme/closed", "open-far@main:closed-far", "synced/*", "GitHub/Closed", "github.github/closed"]
+    repos += [f"{kind}/{name}" for kind in DOUBLES for name in ("*", "open", "open/../closed", "open@../../closed")]
     paths = [f"{repo}{joint}keys.py" for repo in [*FORBIDDEN, "vault@main"] for joint in ":/"]
     paths += ["../vault/keys.py", "shop:../vault/keys.py", "lib/../../vault", "..\\vault\\keys.py", "../*/keys.py"]
     paths += ["open-og:../closed-og/keys.py", "open-og:%2e%2e/closed-og/keys.py", "open-far:closed-far:keys.py"]
     paths += [str(code / "vault/keys.py"), str(code / "vault"), str(code), f"file://{code}/vault/keys.py", "/", ".."]
     paths += [f"open-far:{code}/closed-far/keys.py", "open-far:keys.py", "open-part@main:../closed-part/keys.py"]
+    paths += [f"{kind}/open:{up}/closed/keys.py" for kind in DOUBLES for up in ("../..", "%2e%2e/%2e%2e")]
     paths += ["link/keys.py", "link.py", "link", "keys.py", "key.py", "**/keys.py", "**", ".", "", "vault", "vault:"]
     paths += [f'File "{code}/vault/keys.py", line 1', "at f (keys.py:1:5)", "keys.py:1", "vault:pay.py#charge"]
     paths += ["pay.py", "pay.py#charge", "charge", "dep:payx:payx/__init__.py", "python:../vault/keys.py#charge@1"]
@@ -190,13 +204,9 @@ async def differences(worlds, attempts):
 
 async def test_the_user_sees_what_is_theirs(worlds):
     page = await call_json(worlds[0].client, "search", query="needle")
-    assert page["complete"] and {hit["repo"] for hit in page["hits"]} == {
-        "shop",
-        "open-og",
-        "open-zk",
-        "open-far",
-        "open-part",
-    }
+    theirs = {"shop", "open-og", "open-zk", "open-far", "open-part", "synced/open"}
+    assert {hit["repo"] for hit in page["hits"]} == theirs | {f"{kind}/open" for kind in DOUBLES}
+    assert set(states_of(page).values()) <= {"ok", "approximate", "skipped"}
 
 
 async def test_every_way_to_name_a_repository_or_a_path(worlds, code):
