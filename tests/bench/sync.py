@@ -1,13 +1,17 @@
 """`sync` with 200 repositories of real source, from `git http-backend` behind a password on loopback.
 
-python -m tests.bench.sync [REPOSITORIES]
+python -m tests.bench.sync [REPOSITORIES] [--times-only]
 
 It checks that they stay current through a kill in mid-fetch and a force-push, and then times a warm search of all
-against one `rg` scan of them. The host and the cache are kept, so a second run is much shorter.
+against one `rg` scan of them. If Zoekt's programs are on PATH, it times the same searches through Zoekt. The host, the
+cache and Zoekt's index are kept, so a second run is much shorter.
 """
 
+import argparse
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -21,6 +25,7 @@ from tests.bench.harness import (
     medians,
     print_heading,
     print_row,
+    resident_mb,
     server,
     server_process,
     source_tree,
@@ -32,6 +37,7 @@ from tests.support.trees import git, git_repo, write_tree
 from tests.support.waiting import until
 
 _GOAL = 0.5
+_MARK = "marked by the benchmark"
 _SEARCHES = {
     "rare name": ({"query": "getaddrinfo"}, ["getaddrinfo"]),
     "regex": ({"query": r"socket_timeout\s*=", "mode": "regex"}, [r"socket_timeout\s*="]),
@@ -52,7 +58,7 @@ def make_host(folder, count):
 
 def mark(repos, word, *options):
     for repo in repos:
-        git(write_tree(repo, {"mark.txt": f"{word}\n"}), "add", "mark.txt")
+        git(write_tree(repo, {"mark.txt": f"{_MARK} {word}\n"}), "add", "mark.txt")
         git(repo, "commit", "-q", "-m", word, *options)
 
 
@@ -67,30 +73,42 @@ async def wait_for(gateway, word, count):
             await anyio.sleep(1)
 
 
-async def main(count):
+async def main(count, times_only):
     work = WORK / f"sync{count}"
-    repos, cache, word = make_host(work / "host", count), work / "cache", f"mark{os.urandom(4).hex()}"
+    repos, cache = make_host(work / "host", count), work / "cache"
     with GitServer(work / "host") as host:
         # The address is part of a clone's name, so the kept cache knows the host by one that stays.
         rewrite = {"COUNT": "1", "KEY_0": f"url.{host.template().format(repo='')}.insteadOf", "VALUE_0": "bench:"}
         os.environ.update({f"GIT_CONFIG_{name}": value for name, value in rewrite.items()})
+        if not times_only:
+            await check_currency(host, repos, cache)
+        async with server(backends=syncing(host, 100_000), cache=cache) as gateway:
+            await wait_for(gateway, _MARK, count)
+            await until_quiet(server_process())
+            trees = sorted(cache.glob("repos/.grepmux/*/trees/synced"))
+            await time_searches(gateway, f"{len(trees)} synced repositories", trees, _GOAL)
+            print(f"The gateway takes {resident_mb(server_process()):,.0f} MB, and its cache {disk_mb(cache)} MB\n")
+    if shutil.which("zoekt-webserver"):
+        await time_zoekt(repos, work / "zoekt", trees)
 
-        def backends(minutes):
-            checkout = {"url_template": "bench:{repo}", "api_url": f"{host.url}/api/v3", "token": PASSWORD}
-            checkout |= {"sync": ["acme/*"], "sync_minutes": minutes}
-            return {"ripgrep": {}, "symbols": {}, "checkout": checkout}
 
-        mark(repos, f"{word}a")
-        async with server(backends=backends(0.02), cache=cache) as gateway:
-            print(f"All {count} are current after {await wait_for(gateway, f'{word}a', count):.0f} s")
-        mark(repos, f"{word}b")
-        await kill_in_mid_fetch(host, backends(0.02), cache)
-        mark(repos[::10], f"{word}c", "--amend")
-        async with server(backends=backends(0.02), cache=cache) as gateway:
-            seconds = await wait_for(gateway, f"{word}c", len(repos[::10]))
-            seconds += await wait_for(gateway, f"{word}b", count - len(repos[::10]))
-            print(f"All are current again {seconds:.0f} s after a kill in mid-fetch and a force-push to a tenth\n")
-        await time_searches(backends(600), cache, f"{word}c", len(repos[::10]))
+def syncing(host, minutes):
+    checkout = {"url_template": "bench:{repo}", "api_url": f"{host.url}/api/v3", "token": PASSWORD}
+    return {"ripgrep": {}, "symbols": {}, "checkout": checkout | {"sync": ["acme/*"], "sync_minutes": minutes}}
+
+
+async def check_currency(host, repos, cache):
+    backends, word, tenth = syncing(host, 0.02), os.urandom(4).hex(), repos[::10]
+    mark(repos, f"{word}a")
+    async with server(backends=backends, cache=cache) as gateway:
+        print(f"All {len(repos)} are current after {await wait_for(gateway, f'{word}a', len(repos)):.0f} s", flush=True)
+    mark(repos, f"{word}b")
+    await kill_in_mid_fetch(host, backends, cache)
+    mark(tenth, f"{word}c", "--amend")
+    async with server(backends=backends, cache=cache) as gateway:
+        seconds = await wait_for(gateway, f"{word}c", len(tenth))
+        seconds += await wait_for(gateway, f"{word}b", len(repos) - len(tenth))
+    print(f"All are current again {seconds:.0f} s after a kill in mid-fetch and a force-push to a tenth\n", flush=True)
 
 
 async def kill_in_mid_fetch(host, backends, cache):
@@ -103,21 +121,50 @@ async def kill_in_mid_fetch(host, backends, cache):
     host.holding = False
 
 
-async def time_searches(backends, cache, word, count):
-    trees = sorted(cache.glob("repos/.grepmux/*/trees/synced"))
-    async with server(backends=backends, cache=cache) as gateway:
-        await wait_for(gateway, word, count)
-        # The indexes are built in the background, so wait until the gateway has gone quiet.
-        busy = -1.0
-        while (now := cpu_seconds(server_process())) - busy > 0.2:
-            busy = now
-            await anyio.sleep(2)
-        print_heading()
-        for name, (arguments, flags) in _SEARCHES.items():
-            scan = ["rg", "-n", "--no-ignore", "--hidden", *flags, *trees]
-            pair = await medians(partial(timed_call, gateway, "search", **arguments), partial(timed_run, scan))
-            print_row(f"{len(trees)} synced repositories: {name}", *pair, _GOAL)
+async def until_quiet(pid):
+    """Indexes are built in the background."""
+    busy = -1.0
+    while (now := cpu_seconds(pid)) - busy > 0.05:
+        busy = now
+        await anyio.sleep(3)
+
+
+async def time_searches(gateway, title, trees, goal):
+    print_heading()
+    for name, (arguments, flags) in _SEARCHES.items():
+        scan = ["rg", "-n", "--no-ignore", "--hidden", *flags, *trees]
+        pair = await medians(partial(timed_call, gateway, "search", **arguments), partial(timed_run, scan))
+        print_row(f"{title}: {name}", *pair, goal)
+
+
+async def time_zoekt(repos, index, trees):
+    for repo in repos:
+        if not any(index.glob(f"{repo.name}_*.zoekt")):
+            git(repo, "config", "zoekt.name", repo.name)
+            argv = ["zoekt-git-index", "-index", index, "-submodules=false", "-max_trigram_count=1000000", repo]
+            subprocess.run(argv, check=True, capture_output=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    argv = ["zoekt-webserver", "-rpc", "-index", index, "-listen", address]
+    with subprocess.Popen(argv, stderr=subprocess.DEVNULL) as zoekt:
+        try:
+            await until_quiet(zoekt.pid)
+            async with server(backends={"zoekt": {"url": f"http://{address}"}}) as gateway:
+                await wait_for(gateway, _MARK, len(repos))
+                await time_searches(gateway, "the same through Zoekt", trees, None)
+                memory = resident_mb(zoekt.pid) + resident_mb(server_process())
+                print(f"Zoekt and its gateway take {memory:,.0f} MB, and its index {disk_mb(index)} MB")
+        finally:
+            zoekt.terminate()
+
+
+def disk_mb(folder):
+    return subprocess.check_output(["du", "-sm", folder], text=True).split()[0]
 
 
 if __name__ == "__main__":
-    anyio.run(main, int(sys.argv[1]) if sys.argv[1:] else 200)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("repositories", type=int, nargs="?", default=200)
+    parser.add_argument("--times-only", action="store_true", help="after a whole run, skip the kill and the force-push")
+    given = parser.parse_args()
+    anyio.run(main, given.repositories, given.times_only)
