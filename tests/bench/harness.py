@@ -1,6 +1,7 @@
 """What the benchmarks share: trees of real source, a gateway over stdio, and ratios to a baseline in the same run."""
 
 import hashlib
+import json
 import os
 import shutil
 import statistics
@@ -12,9 +13,12 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import anyio
+
 from grepmux.testing import connect
 
 DEFAULT_BACKENDS = {"ripgrep": {}, "symbols": {}, "semantic": {"embedder": "none"}}
+GREPMUX = str(Path(sys.executable).with_name("grepmux"))
 WORK = Path(os.environ.get("GREPMUX_BENCH_DIR") or Path(tempfile.gettempdir()) / "grepmux-bench")
 _ENDINGS = (".py", ".go", ".c", ".h", ".js", ".ts", ".rs", ".java")
 _LARGE = 20_000
@@ -86,6 +90,32 @@ async def server(*roots, backends=None, cache=None, config=None):
             *roots, backends=backends or DEFAULT_BACKENDS, config=config, stdio=True, env=env
         ) as gateway:
             yield gateway
+
+
+def environment(tree, backends=DEFAULT_BACKENDS):
+    """For a command that shares the cache of `warm_server`."""
+    config = WORK / "backends.yaml"
+    config.write_text(json.dumps({"backends": backends}))
+    return os.environ | {"GREPMUX_CONFIG": str(config), "GREPMUX_CACHE_DIR": str(cache_for(tree))}
+
+
+@asynccontextmanager
+async def warm_server(tree, backends=DEFAULT_BACKENDS):
+    """A server whose indexes are built and loaded, and whose background work has ended."""
+    if "symbols" in backends:
+        timed_run([GREPMUX, "index"], cwd=tree, env=environment(tree, backends))
+    async with server(tree, backends=backends, cache=cache_for(tree)) as gateway:
+        while "PARTIAL" in (await gateway.call("search", query="warm the index")).text.partition("\n")[0]:
+            await anyio.sleep(1)
+        while await cpu_during(3) > 0.05:
+            pass
+        yield gateway
+
+
+async def cpu_during(seconds):
+    before = cpu_seconds(server_process())
+    await anyio.sleep(seconds)
+    return abs(cpu_seconds(server_process()) - before)
 
 
 def timed_run(argv, cwd=None, env=None):

@@ -68,9 +68,9 @@ async def growth(scratch, small_tree, large_tree):
         harness.print_row(f"Ten times the files: {what}", own, baseline, 11, unit)
 
 
-def function_names(tree, count):
+def function_names(tree, count, seed=0):
     """Distinct names, so that no answer is remembered."""
     texts = (file.read_text(errors="replace") for file in sorted(tree.rglob("*.py"))[::10])
-    return random.Random(0).sample(
+    return random.Random(seed).sample(
         sorted({name for text in texts for name in re.findall(r"(?m)^def (\w+)", text)}), count
     )

@@ -6,27 +6,33 @@ The parts are `calls`, `processes`, `cold`, `index` and `idle`. Trees and caches
 """
 
 import itertools
-import json
-import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
 import anyio
 
 from tests.bench import harness, index
-from tests.bench.harness import bare_rg, medians, print_row, timed_call, timed_run
+from tests.bench.harness import (
+    GREPMUX,
+    bare_rg,
+    cpu_during,
+    environment,
+    medians,
+    print_row,
+    timed_call,
+    timed_run,
+    warm_server,
+)
 from tests.bench.semantic import QUESTIONS
 from tests.support.wire import Wire
 
 SIZES = (2_000, 20_000)
-GREPMUX = str(Path(sys.executable).with_name("grepmux"))
 RARE, SCATTERED = "socket_timeout", "getaddrinfo"
 """In the large tree, a handful of files hold the first, and more than a page of large files the second."""
 SEARCHES = {
@@ -45,30 +51,6 @@ server.run()
 """
 
 
-def environment(tree):
-    config = harness.WORK / "backends.yaml"
-    config.write_text(json.dumps({"backends": harness.DEFAULT_BACKENDS}))
-    return os.environ | {"GREPMUX_CONFIG": str(config), "GREPMUX_CACHE_DIR": str(harness.cache_for(tree))}
-
-
-@asynccontextmanager
-async def warm_server(tree):
-    """A server whose indexes are built and loaded, and whose background work has ended."""
-    timed_run([GREPMUX, "index"], cwd=tree, env=environment(tree))
-    async with harness.server(tree, cache=harness.cache_for(tree)) as gateway:
-        while "PARTIAL" in (await gateway.call("search", query="warm the index")).text.partition("\n")[0]:
-            await anyio.sleep(1)
-        while await cpu_during(3) > 0.05:
-            pass
-        yield gateway
-
-
-async def cpu_during(seconds):
-    before = harness.cpu_seconds(harness.server_process())
-    await anyio.sleep(seconds)
-    return abs(harness.cpu_seconds(harness.server_process()) - before)
-
-
 async def calls(size):
     tree, files = harness.source_tree(size), f"{size:,} files"
     async with warm_server(tree) as gateway:
@@ -80,6 +62,9 @@ async def calls(size):
         names, scan = iter(index.function_names(tree, 22)), partial(bare_rg, tree, RARE)
         pair = await medians(lambda: timed_call(gateway, "symbol", name=next(names), show="definitions"), scan, 21)
         print_row(f"Warm `symbol`, definitions, {files}", *pair, 0.25 if size == SIZES[-1] else None)
+        names = iter(index.function_names(tree, 22, seed=1))
+        pair = await medians(lambda: timed_call(gateway, "symbol", name=next(names)), scan, 21)
+        print_row(f"Warm `symbol` with references, {files}", *pair, 0.5 if size == SIZES[-1] else None)
         questions = itertools.cycle(QUESTIONS)
         pair = await medians(lambda: timed_call(gateway, "search", query=next(questions)), scan, len(QUESTIONS) - 1)
         print_row(f"Warm question, {files}", *pair, 0.5 if size == SIZES[-1] else None)
