@@ -28,7 +28,7 @@ async def test_warming_indexes_every_file_and_reports_progress(tmp_path, open_se
     assert reports == sorted(reports) and reports[0][0] < reports[-1][0] == reports[-1][1] == 702
 
 
-async def test_a_cancelled_call_leaves_the_build_running(tmp_path, open_service):
+async def test_a_cancelled_call_leaves_the_build_running_and_the_text_comes_first(tmp_path, open_service):
     root = write_tree(tmp_path / "r", modules(300))
     async with open_service() as service:
         index = service.index(repo_at(root))
@@ -38,7 +38,7 @@ async def test_a_cancelled_call_leaves_the_build_running(tmp_path, open_service)
         with anyio.fail_after(60):
             while "pending" in index.describe():
                 await anyio.sleep(0.05)
-        assert index.describe() == "300 files indexed"
+        assert index.describe().startswith("300 files indexed | text index: 300 files, and 0 that are scanned")
 
 
 async def test_workers_know_a_plugin_s_language(tmp_path, open_service):

@@ -53,7 +53,7 @@ async def test_the_first_look_up_is_right_with_nothing_built(tmp_path, open_serv
             index = service.index(repo_at(root))
             found = await index.definitions("work_699")
             assert ([path for path, _ in found.definitions], found.pending) == (["bin/run", "pkg6/m699.py"], 0)
-            assert index.describe() == "2 files indexed, 699 pending"
+            assert index.describe().startswith("2 files indexed, 699 pending")
 
 
 async def test_a_search_starts_no_sweep_and_keeps_what_it_parses(tmp_path, open_service):

@@ -164,7 +164,7 @@ async def test_other_gateways_and_worktrees_reuse_the_index(tmp_path, cache, ope
     write_tree(root, {"d3/f3.txt": "edited while no gateway ran\n"})
     async with open_service() as service:
         await service._text.load([repo_at(root)])
-        assert service.describe_text(repo_at(root)).startswith("149 files indexed, 1 scanned")
+        assert service.describe_text(repo_at(root)).startswith("text index: 149 files, and 1 that are scanned")
         assert await found(service, root, Query("no gateway")) == {"d3/f3.txt": 1}
         await indexed(service, other)
         assert len(await candidates(service, other, "only_in_3_here")) < 30

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TypeAlias, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
 import anyio
 from anyio import to_thread
@@ -17,6 +17,7 @@ from grepmux.api import (
     Page,
     ParsedFile,
     Query,
+    Repo,
     Scanner,
     Snapshot,
     Source,
@@ -27,7 +28,7 @@ from grepmux.index.codec import fold
 from grepmux.index.freshness.tree import FileTree
 from grepmux.index.parses import Parses
 from grepmux.index.resolution.resolver import Resolver
-from grepmux.index.symbols.builder import Builder
+from grepmux.index.symbols.builder import FEW_FILES, Builder
 from grepmux.index.symbols.entries import TOO_LARGE, FileEntry
 from grepmux.index.symbols.inventory import Inventory
 from grepmux.index.symbols.on_demand import OnDemand, ParseBudget, best_first
@@ -46,9 +47,18 @@ _MAX_NAMED_TO_SCANNER = 500
 _FILES_FOR_A_SUGGESTION = 5
 
 
+class TextIndexes(Protocol):
+    def describe_text(self, repo: Repo) -> str: ...
+
+    async def text_built(self, repo: Repo) -> None: ...
+
+
 class RepoIndex:
-    def __init__(self, tree: FileTree, parses: Parses, builder: Builder, scanner: Scanner, jobs: Jobs) -> None:
+    def __init__(
+        self, tree: FileTree, parses: Parses, builder: Builder, scanner: Scanner, jobs: Jobs, text: TextIndexes
+    ) -> None:
         repo = tree.repo
+        self._text = text
         self.inventory = Inventory(parses.parser.fingerprint)
         self.sync = InventorySync(tree, self.inventory, parses, jobs)
         self._repo, self._parses, self._builder, self._scanner, self._jobs = repo, parses, builder, scanner, jobs
@@ -139,18 +149,22 @@ class RepoIndex:
         return self._parses.parser.language_for(path)
 
     def describe(self) -> str:
-        if not self.inventory.listed:
-            return "not loaded yet; files are parsed, or taken from the cache, as calls need them"
-        return self.inventory.summary()
+        unloaded = "not loaded yet; files are parsed, or taken from the cache, as calls need them"
+        parses = self.inventory.summary() if self.inventory.listed else unloaded
+        return " | ".join(filter(None, [parses, self._text.describe_text(self._repo)]))
 
     def start_build(self) -> Job[None] | None:
         """Index what is pending, if anything is."""
         if not self.inventory.pending:
             return None
         background = not current_call().waits
-        return self._jobs.start(
-            (self, "build"), lambda: self._builder.build(self._root, self.inventory, background=background)
-        )
+        return self._jobs.start((self, "build"), lambda: self._build(background))
+
+    async def _build(self, background: bool) -> None:
+        # The text index takes a twentieth of the time, and speeds up the look-ups that come meanwhile too.
+        if background and len(self.inventory.pending) > FEW_FILES:
+            await self._text.text_built(self._repo)
+        await self._builder.build(self._root, self.inventory, background=background)
 
     async def _catch_up(self, query: Query, keeps: Keeps) -> int:
         """Index the pending files that match. Counts those of them that stay pending."""

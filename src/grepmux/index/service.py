@@ -11,6 +11,7 @@ from anyio import to_thread
 from grepmux.api import (
     Binding,
     Children,
+    Job,
     Jobs,
     Language,
     Origin,
@@ -36,6 +37,8 @@ _PROGRESS_SECONDS = 0.2
 _AFTER_SEARCH_SECONDS = 0.5
 # With a smaller store no tree is large enough, so a command need not open it to find that out.
 _WORTH_OPENING_BYTES = 8 << 20
+# Copies of revisions and dependencies are seldom searched often enough to repay an index.
+_TEXT_INDEXED = (Origin.ROOT, Origin.CHECKOUT)
 
 
 class IndexService:
@@ -55,18 +58,16 @@ class IndexService:
 
         if repo.root not in self._indexes:
             self._indexes[repo.root] = RepoIndex(
-                self._trees.of(repo), self._parses, self._builder, self._scanner, self._jobs
+                self._trees.of(repo), self._parses, self._builder, self._scanner, self._jobs, self
             )
         return self._indexes[repo.root]
 
-    def warm(self, repo: Repo, *, parses: bool = True, delay: float = 0) -> None:
+    def warm(self, repo: Repo, *, parses: bool = True) -> None:
         """Index a repository in the background: its text, and then its definitions if `parses` is set.
 
         A failure shows again, with its cause, in the first call that needs the index.
         """
-        self._to_warm[repo.root] = repo
-        # One job takes all that are asked for together, so that small repositories share workers and segments.
-        text = self._jobs.start((self, "text"), lambda: self._warm_text(delay))
+        text = self._start_text(repo)
 
         async def parse_after_text() -> None:
             await text.result()
@@ -80,19 +81,23 @@ class IndexService:
         if current_call().waits:
             return await self._text.narrow_once(repos, query) if self._has_large_store() else {}
         is_loaded = self._is_loaded("_text")
-        # Copies of revisions and dependencies are seldom searched often enough to repay an index.
         for repo in repos:
-            if repo.origin in (Origin.ROOT, Origin.CHECKOUT) and not (is_loaded and self._text.knows(repo)):
-                self.warm(repo, parses=False, delay=_AFTER_SEARCH_SECONDS)
+            if repo.origin in _TEXT_INDEXED and not (is_loaded and self._text.knows(repo)):
+                self._start_text(repo, _AFTER_SEARCH_SECONDS)
         return await self._text.narrow(repos, query) if is_loaded else {}
+
+    async def text_built(self, repo: Repo) -> None:
+        """Wait until a repository's text index is built, or has failed to be."""
+        if repo.origin in _TEXT_INDEXED:
+            await self._start_text(repo).result()
 
     async def version(self, repo: Repo) -> int | None:
         """A number that stays the same only while no file changes. None where it would take a sweep to know."""
         return await self._trees.version(repo) if self._is_loaded("_trees") else None
 
     def describe_text(self, repo: Repo) -> str:
-        """One line for `status` on a repository's text index, with no I/O."""
-        return self._text.describe(repo)
+        """For `status`, with no I/O. Empty until a repository's text index is loaded."""
+        return self._text.describe(repo) if self._is_loaded("_text") else ""
 
     async def parse(self, path: str, text: str) -> ParsedFile:
         """Parse text that is not on this disk. One past the size limit has no definitions."""
@@ -151,6 +156,11 @@ class IndexService:
                 await to_thread.run_sync(self._text.store.database.close)
             if self._is_loaded("_parses"):
                 await to_thread.run_sync(self._parses.store.close)
+
+    def _start_text(self, repo: Repo, delay: float = 0) -> Job[None]:
+        self._to_warm[repo.root] = repo
+        # One job takes all that are asked for together, so that small repositories share workers and segments.
+        return self._jobs.start((self, "text"), lambda: self._warm_text(delay))
 
     async def _warm_text(self, delay: float) -> None:
         await anyio.sleep(delay)

@@ -85,16 +85,14 @@ class TextIndex:
         return self._jobs.start((self, "build"), lambda: self._build(background))
 
     def describe(self, repo: Repo) -> str:
+        """Empty for a repository that is not loaded."""
         if (own := self._columns.get(str(repo.root))) is None:
-            return "not loaded yet, so searches scan every file"
-        how = (
-            "watched"
-            if own.tree.is_watched
-            else "swept at each search"
-            if self._sweep_pays(own.tree)
-            else "a scan is quicker"
+            return ""
+        unwatched = (
+            "swept at each search" if self._sweep_pays(own.tree) else "unused, as a scan is quicker than a sweep"
         )
-        return f"{len(own.slots):,} files indexed, {len(own.pending):,} scanned at each search; {how}"
+        how = "watched" if own.tree.is_watched else unwatched
+        return f"text index: {len(own.slots):,} files, and {len(own.pending):,} that are scanned; {how}"
 
     @property
     def _is_behind(self) -> bool:
