@@ -1,22 +1,22 @@
 """Compares structural search with ast-grep's own command.
 
     python -m tests.bench.structural agree python=~/src/httpx typescript=~/src/rxjs go=~/src/zap rust=~/src/tokio
-    python -m tests.bench.structural speed ~/src/linux c 'kref_put_mutex($A, $B, $C)'
+    python -m tests.bench.structural speed
 
-`agree` compares the first and the last line of every match. `speed` times a running gateway after its first search.
+`agree` compares the first and the last line of every match. `speed` times a running server whose indexes are built.
 """
 
 import argparse
 import json
-import statistics
 import subprocess
 import sysconfig
-import time
+from functools import partial
 from pathlib import Path
 
 import anyio
 
 from grepmux.testing import connect
+from tests.bench import harness
 
 BACKENDS = {"ripgrep": {}, "symbols": {}, "structural": {"deadline": 120}}
 PATTERNS = {
@@ -49,13 +49,19 @@ PATTERNS = {
         "assert_eq!($$$)",
     ],
 }
+RARE = [("python", "$S.set_inheritable($A)"), ("python", "make_archive($$$)"), ("go", "$A.SetLinger($B)")]
+
+
+def command(language, pattern):
+    """Hidden files are searched, as grepmux does."""
+    program = Path(sysconfig.get_path("scripts")) / "ast-grep"
+    flags = [f"--pattern={pattern}", f"--lang={language}", "--json=stream", "--no-ignore=hidden"]
+    return [program, "run", *flags, "--custom-languages=ignore"]
 
 
 def theirs(folder, language, pattern):
-    """`{(path, first line): last line}`. Hidden files are searched, as grepmux does."""
-    program = Path(sysconfig.get_path("scripts")) / "ast-grep"
-    flags = [f"--pattern={pattern}", f"--lang={language}", "--json=stream", "--no-ignore=hidden"]
-    done = subprocess.run([program, "run", *flags, "--custom-languages=ignore"], cwd=folder, capture_output=True)
+    """`{(path, first line): last line}`."""
+    done = subprocess.run(command(language, pattern), cwd=folder, capture_output=True)
     ranges = [(match["file"], match["range"]) for match in map(json.loads, done.stdout.splitlines())]
     return dict(sorted(((path, place["start"]["line"] + 1), place["end"]["line"] + 1) for path, place in ranges))
 
@@ -76,33 +82,41 @@ async def agree(projects):
                 print(f"| {folder.name} | `{pattern}` | {len(expected)} | {len(found)} | {found == expected} |")
 
 
-async def speed(folder, language, pattern):
-    started = time.perf_counter()
-    expected = theirs(folder, language, pattern)
-    command = time.perf_counter() - started
-    seconds = []
-    async with connect(folder, backends=BACKENDS) as gateway:
-        for _ in range(6):
-            started = time.perf_counter()
-            found = await ours(gateway, language, pattern)
-            seconds.append(time.perf_counter() - started)
-    warm = statistics.median(seconds[1:])
-    print(f"`{pattern}`: {len(found)} matches, {len(expected)} by ast-grep, which takes {command:.2f} s")
-    print(f"first search: {seconds[0] / command:.3f} of that; later ones: {warm / command:.3f} ({warm * 1000:.0f} ms)")
+async def wait_until_idle():
+    used = None
+    while used is None or used > 0.05:
+        before = harness.cpu_seconds(harness.server_process())
+        await anyio.sleep(2)
+        used = abs(harness.cpu_seconds(harness.server_process()) - before)
+
+
+async def compare_times(gateway, tree, language, pattern):
+    expected = theirs(tree, language, pattern)
+    assert expected and await ours(gateway, language, pattern) == expected, pattern
+    await wait_until_idle()
+    search = partial(harness.timed_call, gateway, "search", query=pattern, mode="structural", language=language)
+    own, baseline = await harness.medians(search, partial(harness.timed_run, command(language, pattern), tree), 5)
+    harness.print_row(f"`{pattern}` in {language}, {len(expected)} matches", own, baseline, 0.2)
+
+
+async def speed(size):
+    tree = harness.source_tree(size)
+    harness.print_heading()
+    async with harness.server(tree, backends=BACKENDS, cache=harness.cache_for(tree)) as gateway:
+        for language, pattern in RARE:
+            await compare_times(gateway, tree, language, pattern)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     verbs = parser.add_subparsers(dest="verb", required=True)
     verbs.add_parser("agree").add_argument("projects", nargs="+", metavar="LANGUAGE=FOLDER")
-    timing = verbs.add_parser("speed")
-    for name in ("folder", "language", "pattern"):
-        timing.add_argument(name)
+    verbs.add_parser("speed").add_argument("--files", type=int, default=20_000)
     chosen = parser.parse_args()
     if chosen.verb == "agree":
         anyio.run(agree, chosen.projects)
     else:
-        anyio.run(speed, Path(chosen.folder).expanduser(), chosen.language, chosen.pattern)
+        anyio.run(speed, chosen.files)
 
 
 if __name__ == "__main__":
