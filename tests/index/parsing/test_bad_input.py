@@ -62,6 +62,33 @@ def test_a_nul_in_a_comment_and_old_mac_line_ends_hide_no_definition(language):
     assert (found.name, found.line, found.column) == ("alpha", 1, text.index("alpha") + 1)
 
 
+@pytest.mark.parametrize("language", sorted(FUNCTIONS.keys() - {"lua", "php", "ruby", "bash"}))
+def test_no_break_spaces_hide_no_definition(language):
+    """The languages left out take one for a letter."""
+    ending, comment, function = FUNCTIONS[language]
+    body = function.format(name="alpha").replace(" ", "\xa0", 1)
+    (found,) = PARSER.parse(f"a{ending}", f"{comment}\n{body}\n").definitions
+    assert (found.name, found.column) == ("alpha", body.encode().index(b"alpha") + 1)
+
+
+def test_a_no_break_space_is_still_reported_as_an_error():
+    assert PARSER.parse("a.py", "def\xa0alpha():\n    pass\n").defects
+
+
+def test_kotlin_names_in_han_and_hangul():
+    parsed = PARSER.parse("a.kt", "class 회원 {\n  fun 가입_성공() = 测试('字')\n}\nfun 회원.名字() {}\n")
+    assert spans(parsed) == {"회원": (1, 3), "회원.가입_성공": (2, 2), "회원.名字": (4, 4)}
+    assert "测试" in [use.name for use in parsed.references] and not parsed.defects
+
+
+def test_a_stray_character_does_not_end_a_kotlin_file():
+    assert spans(PARSER.parse("a.kt", "val limit = 1 # one\n\nclass Cart {\n  fun pay() {}\n}\n")).keys() == {
+        "limit",
+        "Cart",
+        "Cart.pay",
+    }
+
+
 def test_columns_count_bytes():
     parsed = PARSER.parse("a.js", "/* 🙂 */ function größe(){ é() }")
     assert [(found.name, found.column) for found in parsed.definitions] == [("größe", 21)]

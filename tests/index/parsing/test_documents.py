@@ -118,6 +118,12 @@ def test_a_section_is_named_by_its_title_or_its_anchor(wanted, line):
     assert [found.line for found in sections_named(document_outline("a.md", MARKDOWN), wanted)] == [line]
 
 
+def test_old_mac_line_ends_hide_no_section():
+    text = MARKDOWN.replace("\n", "\r")
+    (found,) = sections_named(document_outline("a.md", text), "Install")
+    assert (found.line, found.last_line, found.column) == (1, 1, text.index("Install") + 1)
+
+
 def test_a_key_is_named_by_the_end_of_its_path():
     outline = document_outline("a.yml", YAML)
     assert [found.line for found in sections_named(outline, "test.steps")] == [8]

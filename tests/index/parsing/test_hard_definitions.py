@@ -135,6 +135,11 @@ def test_cuda_kernels_and_launches():
     assert ("add", "call", 2, 14) in parsed.references
 
 
+def test_a_translation_of_qt_is_not_typescript():
+    assert PARSER.parse("de.ts", '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS></TS>\n').language is None
+    assert PARSER.parse("cast.ts", "<any>window;\n").language == "typescript"
+
+
 def test_matlab_is_not_objective_c():
     assert PARSER.parse("a.m", "function y = twice(x)\n  y = 2 * x;\nend\n").language is None
     assert PARSER.parse("a.h", "@interface A\n@end\n").language == "objc"

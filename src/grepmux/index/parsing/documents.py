@@ -35,6 +35,12 @@ class _Entry(NamedTuple):
 
 def document_outline(path: str, text: str) -> list[Definition]:
     """The sections of a document or a configuration file, in its order; empty for any other file."""
+    if "\r" in text and "\n" not in text:
+        # To a search, a file with the line ends of classic Mac OS is one line.
+        return [
+            found._replace(line=1, column=found.start_byte + found.column, first_line=1, last_line=1)
+            for found in document_outline(path, text.replace("\r", "\n"))
+        ]
     lines, language = split_lines(text), language_of(path)
     if language in ("yaml", "toml"):
         entries = _yaml_keys(lines) if language == "yaml" else _toml_keys(text)

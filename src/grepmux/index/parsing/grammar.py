@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -41,28 +41,34 @@ class Grammar:
         code, macros = preprocess(source.data, self._language.preprocessor)
         code, decorators = hide(self._language.hidden_decorators, code)
         marker, parser, budget = self.marker, tree_sitter.Parser(self._syntax), Budget(len(code))
+        mark = partial(marker.mark, code=self._spelling(source.data, code), budget=budget)
         root = budget.parse(parser, code)
-        marks = marker.mark(root, code, budget)
+        marks = mark(root)
         # What was added before the time ran out is kept.
         with suppress(TimeoutError):
-            if root.has_error:
-                Recovery(parser, marker, budget, source, code, root).amend(marks)
+            if root.has_error or _ends_early(root, code):
+                Recovery(parser, mark, budget, source, code, root).amend(marks)
             self._add_wrapped_items(marks, source, code, budget)
         marks.stretches["decorator"].update(decorators)
         marks.candidates.update((macro.name_start, macro) for macro in macros)
         return assemble(self.name, text, source, code, marks, find_defects(root, source))
 
     def tree(self, text: str) -> tuple[bytes, tree_sitter.Node]:
-        """The bytes that the grammar saw, which have the text's offsets, and the root of their syntax tree."""
-        code, _ = preprocess(text.encode("utf-8", "replace"), self._language.preprocessor)
+        """The bytes to read names from, which have the text's offsets, and the root of their syntax tree."""
+        data = text.encode("utf-8", "replace")
+        code, _ = preprocess(data, self._language.preprocessor)
         code, _ = hide(self._language.hidden_decorators, code)
-        return code, Budget(len(code)).parse(tree_sitter.Parser(self._syntax), code)
+        return self._spelling(data, code), Budget(len(code)).parse(tree_sitter.Parser(self._syntax), code)
 
     def bindings(self, text: str) -> Sequence[Binding]:
         if not self._language.bindings:
             return ()
         query, (code, root) = self._bindings_query, self.tree(text)
         return find_bindings([captures for _, captures in Budget(len(code)).matches(query, root)], len(code))
+
+    def _spelling(self, data: bytes, code: bytes) -> bytes:
+        """Where names are read. Kotlin's preprocessor replaces some of their letters."""
+        return data if self._language.preprocessor == "kotlin" else code
 
     def _add_wrapped_items(self, marks: Marks, source: SourceText, code: bytes, budget: Budget) -> None:
         """Parse what stands between the brackets of each `@items`. If it is sound code, that reading is the better."""
@@ -89,3 +95,9 @@ class Grammar:
 
     def _compile(self, files: Sequence[Path]) -> tree_sitter.Query:
         return tree_sitter.Query(self._syntax, "\n".join(Path(file).read_text("utf-8-sig") for file in files))
+
+
+def _ends_early(root: tree_sitter.Node, code: bytes) -> bool:
+    """Kotlin's grammar may take a stray character for the end of the file, and report no error."""
+    last = root.child(root.child_count - 1) if root.child_count else None
+    return bool(code[last.end_byte if last else 0 :].strip(b"; \t\r\n"))

@@ -17,6 +17,8 @@ _KOTLIN_ANNOTATION = r"(?<=\n)@[\w.]+\((?:[^()]|\([^()]*\)){0,2000}+\)(?=[ \t]*\
 _OBJC_ONLY = r"(?m)^[ \t]*(?:@(?:interface|implementation|protocol|class|import)\b|#import\b|typedef NS_)"
 # MATLAB's files end in `.m` too.
 _NOT_MATLAB = _OBJC_ONLY + r"|^[ \t]*(?:#\s*(?:include|define|if)|//|/\*)"
+# Qt's translations end in `.ts` too, and each would take the grammar seconds.
+_NOT_XML = r"\A(?!\s*<(?:\?xml|!DOCTYPE)\b)"
 
 
 def _language(name: str, extensions: str, queries: str = "", grammar: str = "") -> Language:
@@ -43,7 +45,10 @@ def _script(language: Language, interpreters: str, file_names: str = "") -> Lang
 BUILT_IN: tuple[Language, ...] = (
     _script(_language("python", ".py .pyi .pyw"), r"python[\d.]*", "SConstruct SConscript"),
     _script(_language("javascript", ".js .jsx .mjs .cjs", "javascript ecmascript jsx"), "node"),
-    _language("typescript", ".ts .mts .cts", "typescript ecmascript", "typescript:language_typescript"),
+    replace(
+        _language("typescript", ".ts .mts .cts", "typescript ecmascript", "typescript:language_typescript"),
+        claims=((".ts", _NOT_XML),),
+    ),
     _language("tsx", ".tsx", "typescript ecmascript jsx", "typescript:language_tsx"),
     _language("go", ".go"),
     _language("rust", ".rs"),

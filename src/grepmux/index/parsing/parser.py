@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, cast
@@ -70,6 +71,16 @@ class Parser:
             whole = Embedded("", text.replace("\r", "\n"), [(0, 0)])
             if (parsed := self.parse(path, whole.code)).language:
                 return whole.placed(parsed, text)
+        parsed = self._parse(path, text)
+        if "\xa0" in text and parsed.language and (parsed.defects or self._misses_stray_characters(parsed.language)):
+            # Code that was pasted from a web page. Two spaces have the length of a no-break space in UTF-8.
+            return replace(self._parse(path, text.replace("\xa0", "  ")), defects=parsed.defects)
+        return parsed
+
+    def _misses_stray_characters(self, language: str) -> bool:
+        return language == "kotlin" or self._by_name[language].is_scanned
+
+    def _parse(self, path: str, text: str) -> ParsedFile:
         language, embedded = self._code_of(path, text)
         if language and (reader := self._reader(language)):
             try:
@@ -91,7 +102,7 @@ class Parser:
         return ParsedFile(None, chunks=text_chunks(path, split_lines(text)))
 
     def tree(self, path: str, text: str) -> "tuple[str, bytes, Node] | None":
-        """The grammar's name, the bytes that it saw and their syntax tree. The bytes have the offsets of the text.
+        """The grammar's name, the bytes to read names from, and the syntax tree. Both have the offsets of the text.
 
         None for a file without such a tree: a scanned language, a notebook, or a text that takes too long.
         """

@@ -19,6 +19,7 @@ _COMMENT_OR_STRING = re.compile(
 )
 _DIRECTIVE = re.compile(rb"^[ \t]*+(#)[ \t]*(\w*)((?:\\\r?\n|[^\n])*+)", re.MULTILINE)
 _SPACE_BEFORE_BRACE = re.compile(rb"(?<=[^\s{]) (?= *\})")
+_HAN_OR_HANGUL = re.compile(rb"(?:\xe3[\x90-\xbf]|[\xe4-\xe9\xeb\xec].|\xea[\xb0-\xbf]|\xed[\x80-\x9e]).")
 _MACRO_HEAD = re.compile(rb"(?:\s|\\\r?\n)*+([\w$]+)(?:\([^)]*\))?")
 
 
@@ -38,6 +39,8 @@ def preprocess(data: bytes, preprocessor: str | None) -> tuple[bytes, list[Candi
     if preprocessor in ("c", "objc"):
         return _without_directives(data, is_objc=preprocessor == "objc")
     if preprocessor == "kotlin":
+        # The grammar lacks these letters. Katakana has the same length in UTF-8.
+        data = data if data.isascii() else _HAN_OR_HANGUL.sub("ア".encode(), data)
         # The grammar wants a line end before the `}` of a class. A carriage return is one, and moves no line number.
         return _SPACE_BEFORE_BRACE.sub(b"\r", data) if b" }" in data else data, []
     return _with_all_branches(data) if preprocessor and b"#el" in data else data, []

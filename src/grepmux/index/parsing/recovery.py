@@ -5,14 +5,14 @@ structure, so each damaged block is parsed alone, between the first and last row
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tree_sitter
 
 from grepmux.index.parsing.budget import Budget
 from grepmux.index.parsing.layout import Layout
-from grepmux.index.parsing.marks import Marker, Marks
+from grepmux.index.parsing.marks import Marks
 from grepmux.index.parsing.source import SourceText
 
 _DEEPEST = 4
@@ -30,14 +30,14 @@ class Recovery:
     def __init__(
         self,
         parser: tree_sitter.Parser,
-        marker: Marker,
+        mark: Callable[[tree_sitter.Node], Marks],
         budget: Budget,
         source: SourceText,
         code: bytes,
         root: tree_sitter.Node,
     ) -> None:
         self._parser = parser
-        self._marker = marker
+        self._mark = mark
         self._budget = budget
         self._starts = [min(start, len(code)) for start in source.line_starts]
         self._code = code
@@ -97,7 +97,7 @@ class Recovery:
         is_clean = not root.has_error
         if not (is_clean or even_damaged):
             return False
-        more = self._marker.mark(root, self._code, self._budget)
+        more = self._mark(root)
         if is_clean:
             for stale in (marks.candidates, marks.scopes, marks.stretches["local"]):
                 _forget(stale, start, end)
