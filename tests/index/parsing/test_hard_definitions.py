@@ -135,6 +135,13 @@ def test_cuda_kernels_and_launches():
     assert ("add", "call", 2, 14) in parsed.references
 
 
+def test_an_sql_column_may_be_named_like_a_clause():
+    columns = "period int, fulltext tsvector, exclude bool, spatial varchar(9)"
+    clauses = "FULLTEXT KEY words (a), SPATIAL (b), PERIOD FOR valid (a, b), EXCLUDE USING gist (c WITH &&)"
+    parsed = PARSER.parse("a.sql", f"CREATE TABLE t ({columns}, {clauses});")
+    assert [found.name for found in parsed.definitions] == ["t", "period", "fulltext", "exclude", "spatial"]
+
+
 def test_a_translation_of_qt_is_not_typescript():
     assert PARSER.parse("de.ts", '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS></TS>\n').language is None
     assert PARSER.parse("cast.ts", "<any>window;\n").language == "typescript"

@@ -27,7 +27,8 @@ _KINDS = {
 }
 _NEVER_MODIFIERS = frozenset(b"; ( ON TO AS FOR FROM WITH USER ROLE DATABASE EXTENSION POLICY RULE PUBLICATION".split())
 _BEFORE_THE_NAME = frozenset(b"IF NOT EXISTS CONCURRENTLY BODY ONLY TRIGGER".split())
-_NO_COLUMNS = frozenset(b"CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK EXCLUDE LIKE FULLTEXT SPATIAL PERIOD".split())
+_NO_COLUMNS = frozenset(b"CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK LIKE".split())
+_COLUMNS_OR_CLAUSES = frozenset(b"KEY INDEX FULLTEXT SPATIAL EXCLUDE PERIOD".split())
 _BEFORE_THE_BODY = (b"AS", b"IS", b"BEGIN")
 _LOOPS_AND_BRANCHES = (b"IF", b"LOOP", b"WHILE", b"REPEAT", b"FOR")
 
@@ -145,10 +146,11 @@ def _last_token(tokens: Tokens, within: range, *, has_blocks: bool) -> int:
 
 def _is_column(tokens: Tokens, at: int) -> bool:
     word = tokens[at].upper()
-    is_index = word in (b"KEY", b"INDEX") and any(
-        tokens[at + ahead] == b"(" and not tokens[at + ahead + 1].isdigit() for ahead in (1, 2)
+    is_clause = word in _COLUMNS_OR_CLAUSES and (
+        tokens[at + 1].upper() in (b"KEY", b"INDEX", b"USING", b"FOR")
+        or any(tokens[at + ahead] == b"(" and not tokens[at + ahead + 1].isdigit() for ahead in (1, 2))
     )
-    return word not in _NO_COLUMNS and not is_index and not word.startswith(b"'")
+    return word not in _NO_COLUMNS and not is_clause and not word.startswith(b"'")
 
 
 def _ends_batch(tokens: Tokens, at: int) -> bool:
