@@ -92,7 +92,13 @@ BASELINES = {
         regex="(class|mixin|enum|void|get|Future<[a-zA-Z]*>)",
         mistaken=r"keyword:.* (Function[(<]|operator )",
     ),
-    "sql": Baseline("SQL", "function procedure package table view trigger index domain", "field", r"field:.*\(LIKE "),
+    # Ctags names a domain after its schema.
+    "sql": Baseline(
+        "SQL",
+        "function procedure package table view trigger index domain",
+        "field",
+        r"field:.*\(LIKE |domain:.* DOMAIN \w+\.",
+    ),
     "protobuf": Baseline("Protobuf", "message enum service rpc", "field enumerator"),
     "graphql": Baseline("GraphQL", "keyword", regex="(type|interface|enum|input|union|query|mutation|fragment)"),
     "terraform": Baseline("Terraform", "keyword", regex='(resource|data|variable|output|module)( "[^"]*")?'),

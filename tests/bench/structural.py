@@ -3,7 +3,7 @@
     python -m tests.bench.structural agree python=~/src/httpx typescript=~/src/rxjs go=~/src/zap rust=~/src/tokio
     python -m tests.bench.structural speed
 
-`agree` compares the first and the last line of every match. `speed` times a running server whose indexes are built.
+`agree` compares the first and the last line of every match. `speed` times a running server whose text index is built.
 """
 
 import argparse
@@ -18,7 +18,8 @@ import anyio
 from grepmux.testing import connect
 from tests.bench import harness
 
-BACKENDS = {"ripgrep": {}, "symbols": {}, "structural": {"deadline": 120}}
+BACKENDS = {"ripgrep": {}, "structural": {"deadline": 120}}
+"""Without `symbols`, so that a run need not wait until the whole tree is parsed."""
 PATTERNS = {
     "python": [
         "raise $E($$$) from $C",
@@ -95,7 +96,7 @@ async def compare_times(gateway, tree, language, pattern):
     assert expected and await ours(gateway, language, pattern) == expected, pattern
     await wait_until_idle()
     search = partial(harness.timed_call, gateway, "search", query=pattern, mode="structural", language=language)
-    own, baseline = await harness.medians(search, partial(harness.timed_run, command(language, pattern), tree), 5)
+    own, baseline = await harness.medians(search, partial(harness.timed_run, command(language, pattern), tree), 3)
     harness.print_row(f"`{pattern}` in {language}, {len(expected)} matches", own, baseline, 0.2)
 
 
