@@ -53,7 +53,9 @@ def failing(options, copy, files, *flags):
 
 async def measure(options, copy):
     shutil.copytree(options.project, copy)
-    skipped = [f"--deselect={test}" for test in failing(options, copy, [])]
+    broken = failing(options, copy, [], "--continue-on-collection-errors")
+    skipped = [f"--deselect={test}" if "::" in test else f"--ignore={test}" for test in broken]
+    assert not failing(options, copy, [], *skipped), "Some tests fail although nothing is broken."
     candidates = list(functions(copy, options.source))
     random.Random(options.seed).shuffle(candidates)
     results = []
@@ -66,7 +68,8 @@ async def measure(options, copy):
             start = min([first.lineno, *(mark.lineno for mark in getattr(first, "decorator_list", ()))])
             lines.insert(start - 1, " " * first.col_offset + BREAK)
             (copy / path).write_text("\n".join(lines))
-            is_found = bool(tests and failing(options, copy, tests, "-x", *skipped))
+            runnable = [test for test in tests if test not in broken]
+            is_found = bool(runnable and failing(options, copy, runnable, "-x", *skipped))
             if is_found or failing(options, copy, [], "-x", *skipped):
                 results.append((is_found, len(tests)))
                 print(

@@ -13,6 +13,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -57,6 +58,9 @@ def definitions_in(symbols, path, owner=""):
 
 async def label(workspace, folder, paths, name, place, column):
     word = name.rpartition(".")[2]
+    if word not in (await workspace.lines(place.path))[place.line - 1][column:]:
+        # The server made up a name for a function that has none.
+        return None
     true, indirect = set(), set()
     for use, at in await workspace.references(place, column):
         is_code = any(line == use.line and own == at for line, own, _ in names_in(folder / use.path))
@@ -109,7 +113,8 @@ async def main(options):
         try:
             await label_all(options, connection, program, folder)
         finally:
-            process.kill()
+            with suppress(ProcessLookupError):
+                process.kill()
 
 
 if __name__ == "__main__":

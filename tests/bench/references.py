@@ -1,6 +1,6 @@
 """How well `symbol` finds references, against labels from language servers or compilers.
 
-    python -m tests.bench.references LABELS.jsonl CORPORA [--misses] [--package NAME]
+    python -m tests.bench.references LABELS.jsonl CORPORA [--lsp] [--misses] [--package NAME]
 
 A label has `package`, `version`, `root`, `name`, `path`, `line`, `ambiguous`, `references` and `indirect`.
 CORPORA holds each package as `<last part of its name>-<version>`. `indirect` lines count neither way.
@@ -28,6 +28,7 @@ async def shown(gateway, row):
         pages = (
             [] if (await gateway.call("symbol", **arguments)).is_error else await gateway.pages("symbol", **arguments)
         )
+        assert not any("the index answered" in own.get("detail", "") for page in pages for own in page["backends"])
         spans = ((hit["path"], span) for page in pages for hit in page["hits"] for span in hit["spans"])
         lines = {(path, span["start"]): span.get("certainty") for path, span in spans if span["role"] == "reference"}
         if lines:
@@ -65,7 +66,8 @@ async def measure(options):
         if options.package not in package:
             continue
         folder, scores = options.corpora / f"{package.rpartition('/')[2]}-{version}" / root, []
-        async with connect(folder, backends={"symbols": {"deadline": 120}, "ripgrep": {}}) as gateway:
+        backends = {"symbols": {}, "ripgrep": {}} | ({"lsp": {}} if options.lsp else {})
+        async with connect(folder, backends=backends, config={"deadline": 600}) as gateway:
             for row in own:
                 measures, misses = score(row, await shown(gateway, row))
                 scores.append(measures)
@@ -82,6 +84,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", type=Path)
     parser.add_argument("corpora", type=Path)
+    parser.add_argument("--lsp", action="store_true", help="let the language servers on PATH judge")
     parser.add_argument("--misses", action="store_true", help="print the first wrong lines of each name")
     parser.add_argument("--package", default="", help="only the packages whose name holds this")
     with tempfile.TemporaryDirectory() as cache:
