@@ -4,7 +4,7 @@ import re
 
 from tests.support.trees import write_tree
 
-SYMBOLS = {"symbols": {}}
+SYMBOLS = {"symbols": {"deadline": 120}}
 
 
 async def found(gateway, name, **arguments):

@@ -141,3 +141,23 @@ class Basket : Cart { int Due() { return Total(); } } // @sure1
         "b.c": "int f(void) { return checksum(); } // @sure3\nint g(int checksum) { return checksum; }\n",
     }
     await check(connect, tmp_path, files, "Cart.Total", "Till", "checksum")
+
+
+async def test_go_promotes_the_least_deeply_embedded_method(tmp_path, connect):
+    code = """\
+package p
+type Deep struct{}
+func (Deep) Close() {}
+type Near struct{}
+func (Near) Close() {} // @def
+type Middle struct{ Deep }
+type Outer struct {
+	Middle
+	Near
+}
+func use(outer Outer) {
+	outer.Close() // @sure
+	outer.Middle.Close()
+}
+"""
+    await check(connect, tmp_path, {"p.go": code}, "Near.Close")

@@ -86,3 +86,44 @@ require("./lib/util").clean(); // @sure3
 """,
     }
     await check(connect, tmp_path, files, "Route", "Route.add", "tidy")
+
+
+async def test_a_variable_that_changes_loses_no_use(tmp_path, connect):
+    code = """\
+class Url {
+  open() {} // @def
+}
+class Disk { open() {} }
+function visit(place, more) {
+  if (place instanceof Disk) {
+    place.open();
+    place = new Url();
+    place.open(); // @possible
+  }
+  const disks = [new Disk()], places = [new Disk()];
+  places.push(more);
+  disks[0].open();
+  places[1].open(); // @possible
+}
+"""
+    await check(connect, tmp_path, {"places.js": code}, "Url.open")
+
+
+async def test_type_guards_and_default_values(tmp_path, connect):
+    code = """\
+class Url {
+  open() {} // @def
+}
+class Disk { open() {} }
+function isUrl(x: any): x is Url { return true; }
+declare const isDisk: (x: any) => x is Disk;
+function visit(place: any, home = new Url(), disk = new Disk()) {
+  if (isUrl(place) && place.size) place.open(); // @sure
+  else if (isDisk(place)) place.open();
+  else place.open(); // @possible
+  if (isDisk(place) || home) place.open(); // @possible
+  home.open(); // @sure
+  disk.open();
+}
+"""
+    await check(connect, tmp_path, {"places.ts": code}, "Url.open")

@@ -119,3 +119,25 @@ Item.objects.filter(price=1)  # @possible1 @sure2
 Item().cheaper(price=1)  # @sure2
 """
     await check(connect, tmp_path, {"a.py": source}, "Item.price", "Item")
+
+
+async def test_a_variable_that_changes_loses_no_use(tmp_path, connect):
+    code = """\
+class Url:
+    def open(self): ...  # @def
+class Disk:
+    def open(self): ...
+def visit(place):
+    if isinstance(place, Disk):
+        place.size = 0
+        place = place.open()
+        place = Url()
+        place.open()  # @sure
+def visit_all(more):
+    disks, places = [Disk()], None
+    places = [Disk()]
+    places.append(more)
+    disks[0].open()
+    places[1].open()  # @possible
+"""
+    await check(connect, tmp_path, {"places.py": code}, "Url.open")

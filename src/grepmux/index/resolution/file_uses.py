@@ -35,6 +35,12 @@ class Use(NamedTuple):
     """Of the name, if the file has a tree."""
     text: str = ""
     """The line, if it may be a use."""
+    is_text: bool = False
+    """Nothing but its spelling speaks for it: it is in a string, or in a file that is not code."""
+
+    @property
+    def weight(self) -> tuple[Verdict, bool]:
+        return self.verdict, not self.is_text
 
 
 @dataclass(slots=True)
@@ -57,9 +63,11 @@ def uses_in(project: Project, path: str, word: str, targets: Targets) -> FileUse
 
 
 def _unresolved(project: Project, path: str, word: str) -> dict[int, Use]:
-    is_prose = mentions.is_prose(path)
+    is_prose, is_text = mentions.is_prose(path), project.parser.language_for(path) is None
     return {
-        number: Use(Verdict.MENTION) if is_prose or mentions.is_remark(path, line) else Use(Verdict.POSSIBLE, text=line)
+        number: Use(Verdict.MENTION)
+        if is_prose or mentions.is_remark(path, line)
+        else Use(Verdict.POSSIBLE, text=line, is_text=is_text)
         for number, line in (mentions.word_lines(project.read(path).text, word) if word else ())
     }
 
@@ -77,8 +85,9 @@ def _resolved(project: Project, file: File, word: str, targets: Targets) -> File
             node = file.node_at(start, end)
             # What the parser set aside, such as a template or a macro, may be code too.
             verdict = _verdict(file, node, start, end, targets) if file.code[start:end] == encoded else Verdict.POSSIBLE
-            if line not in found.lines or found.lines[line].verdict < verdict:
-                found.lines[line] = Use(verdict, start)
+            use = Use(verdict, start, is_text=verdict is Verdict.POSSIBLE and _is_text(file, node, start, end))
+            if line not in found.lines or found.lines[line].weight < use.weight:
+                found.lines[line] = use
             if verdict is Verdict.SURE and (alias := file.alias_at(node)):
                 found.aliases.update([alias] if alias.holders else ())
                 words += [alias.word] if alias.word and alias.word not in words else []
@@ -110,13 +119,20 @@ def _verdict(file: File, node: Node, start: int, end: int, targets: Targets) -> 
         is_broken = file.root.has_error and any(around.is_error for around in (node, *ancestors(node)))
         if file.is_name(node, start, end) and node.parent:
             verdict = _judged(file.meaning(node), file, targets)
-            if _defines(file, node):
+            if _defines(file, node) and not is_broken:
                 return Verdict.OTHER
         else:
             # It is a keyword, or a part of a longer name.
             verdict = Verdict.OTHER if node.child_count == 0 and not targets.is_open else Verdict.POSSIBLE
         return max(verdict, Verdict.POSSIBLE) if is_broken else verdict
     return Verdict.POSSIBLE
+
+
+def _is_text(file: File, node: Node, start: int, end: int) -> bool:
+    string = mentions.string_around(node)
+    with suppress(RecursionError):
+        return string is not None and file.meaning_in_string(string, start, end) is None
+    return False
 
 
 def _judged(meaning: Meaning, file: File, targets: Targets) -> Verdict:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from tree_sitter import Node
 
@@ -89,15 +90,18 @@ def environment_of(instance: Instance) -> Environment:
 
 def lineage(instance: Instance) -> list[Value]:
     """An object as each of its types, in the order in which members are looked for: every type before its bases."""
-    found: list[Value] = []
+    reached: list[tuple[int, Value]] = []
 
     def visit(value: Value, below: tuple[Declaration, ...]) -> None:
-        found.append(value)
-        if isinstance(value, Instance) and value.type not in below and len(found) < _MOST_ANCESTORS:
+        reached.append((len(below), value))
+        if isinstance(value, Instance) and value.type not in below and len(reached) < _MOST_ANCESTORS:
             for base in substitute(value.type.file.bases(value.type), environment_of(value)):
                 visit(base, (*below, value.type))
 
     visit(instance, ())
+    if instance.type.file.prefers_nearest_base:
+        return [value for _, value in sorted(reached, key=itemgetter(0))]
+    found = [value for _, value in reached]
     last = {value.type: at for at, value in enumerate(found) if isinstance(value, Instance)}
     return [value for at, value in enumerate(found) if not isinstance(value, Instance) or last[value.type] == at]
 

@@ -127,9 +127,8 @@ class Inquiry:
         for path, lines in usage.lines.items():
             for number, use in lines.items():
                 if use.verdict in _CERTAINTY:
-                    spans[path].append(
-                        Span(number, number, use.text, Role.REFERENCE, certainty=_CERTAINTY[use.verdict])
-                    )
+                    kind, certainty = "text" if use.is_text else None, _CERTAINTY[use.verdict]
+                    spans[path].append(Span(number, number, use.text, Role.REFERENCE, kind=kind, certainty=certainty))
                 else:
                     ruled_out[_REASONS[use.verdict]] += 1
         return spans, {reason: ruled_out[reason] for reason in (*_REASONS.values(), _INSTALLED) if ruled_out[reason]}

@@ -7,7 +7,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from grepmux.index.resolution.model import Declaration, Entity, follow
-from grepmux.index.resolution.nodes import ancestors
+from grepmux.index.resolution.nodes import ancestors, child, holds
 from grepmux.index.resolution.project import Project
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
@@ -53,6 +53,17 @@ class Scopes(ABC):
             node = self.node_at(at, at + len(word))
             if node.type in self.NAMES and node.end_byte - node.start_byte == len(word):
                 yield node
+
+    def is_reassigned(self, use: Node, since: int) -> bool:
+        """Whether a variable or a member is given another value between an offset and this use of it."""
+        written = self.code[use.start_byte : use.end_byte]
+        for at in occurrences(self.code, written, since, use.start_byte):
+            target = self.node_at(at, at + len(written))
+            statement = next((around for around in ancestors(target) if "pattern" not in around.type), self.root)
+            is_set = "assignment" in statement.type and holds(child(statement, "left"), target)
+            if is_set and not holds(statement, use):
+                return True
+        return False
 
     def declared(self, name: Node) -> Declaration | None:
         if name.start_byte not in self._declared:

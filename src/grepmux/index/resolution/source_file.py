@@ -33,6 +33,8 @@ from grepmux.index.resolution.scopes import Scopes
 
 T = TypeVar("T")
 
+_ADDING = (".append(", ".extend(", ".insert(", ".add(", ".push(", ".unshift(", " += ")
+
 
 class Yields(Enum):
     """What a method of a standard container gives."""
@@ -82,6 +84,11 @@ class SourceFile(Scopes):
     @property
     def is_dynamic(self) -> bool:
         return self.IS_DYNAMIC
+
+    @property
+    def prefers_nearest_base(self) -> bool:
+        """Whether a member of a later base hides one that an earlier base only inherits."""
+        return False
 
     def remembered(self, what: str, key: object, work: Callable[[], T], meanwhile: T) -> T:
         """The result of `work`, which runs once. If it needs its own result, it gets `meanwhile`."""
@@ -145,6 +152,12 @@ class SourceFile(Scopes):
 
     def types(self, holder: Node | None) -> tuple[Values, ...]:
         return tuple(map(self.type, parts(holder)))
+
+    def later_elements(self, literal: Node) -> Values:
+        """Anything, if the file adds to the variable that is given this list. Else nothing."""
+        variable = self.text(child(literal.parent, "left", "name"))
+        is_added_to = variable and any(f"{variable}{way}".encode() in self.code for way in _ADDING)
+        return ANYTHING if is_added_to else ()
 
     def variable_as_type(self, variable: Declaration) -> Values:
         return ANYTHING

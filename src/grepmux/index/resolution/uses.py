@@ -37,7 +37,7 @@ class Usage:
     def add(self, path: str, lines: dict[int, Use], *, is_alias: bool) -> None:
         known = self.lines.setdefault(path, {})
         for number, use in lines.items():
-            is_better = number not in known or known[number].verdict < use.verdict
+            is_better = number not in known or known[number].weight < use.weight
             if is_better and (use.verdict >= Verdict.POSSIBLE or not is_alias):
                 known[number] = use
 

@@ -1,13 +1,13 @@
 """What the names and expressions of JavaScript and TypeScript stand for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tree_sitter import Node
 
 from grepmux.index.resolution import inference
 from grepmux.index.resolution.languages.ecmascript.annotations import EcmaScriptAnnotations
-from grepmux.index.resolution.languages.ecmascript.declarations import FIELDS, FUNCTIONS, LAMBDAS, PARAMETERS
+from grepmux.index.resolution.languages.ecmascript.declarations import CLASSES, FIELDS, FUNCTIONS, LAMBDAS, PARAMETERS
 from grepmux.index.resolution.languages.ecmascript.exports import EXPORTS, IMPORT_PARTS
 from grepmux.index.resolution.model import (
     ANYTHING,
@@ -134,7 +134,8 @@ class EcmaScriptFile(EcmaScriptAnnotations):
             whole, index = self.value(child(node, "object")), self.text(child(node, "index"))
             return inference.item(whole, int(index)) if index.isdecimal() else inference.type_argument(whole, -1)
         if kind == "array":
-            return container("Array", either(map(self.value, parts(node)[:20])) or ANYTHING)
+            elements = either((*map(self.value, parts(node)[:20]), self.later_elements(node)))
+            return container("Array", elements or ANYTHING)
         if kind == "object":
             return (Instance(self.type_with_body(node), is_exact=True),)
         if kind == "class":
@@ -163,21 +164,39 @@ class EcmaScriptFile(EcmaScriptAnnotations):
         return super().foreign_result(callee, arguments, types)
 
     def _narrowed(self, node: Node) -> Values:
-        """The class that an `instanceof` around this use asks for."""
-        if b" instanceof " not in self.code:
+        """The type that an `instanceof` or a type guard around this use asks for."""
+        written = self.code[node.start_byte : node.end_byte]
+        if written + b" instanceof " not in self.code and b"(" + written + b")" not in self.code:
             return ()
-        test = self.code[node.start_byte : node.end_byte] + b" instanceof "
-        at = self.code.rfind(test, max(0, node.start_byte - 2000), node.start_byte)
-        check = self.node_at(at, at + len(test)) if at >= 0 else None
-        if check is None or check.type != "binary_expression" or check.start_byte != at or holds(check, node):
-            return ()
-        for around in ancestors(check):
-            is_and = self.text(child(around, "operator")) == "&&"
-            if holds(around if is_and else child(around, "consequence"), node):
-                return inference.objects_of(self.value(child(check, "right")))
-            if not is_and and around.type != "parenthesized_expression":
-                break
+        for check in self._passed_checks(node):
+            if (proven := self._proven_by(check, self.text(node))) and not self.is_reassigned(node, check.end_byte):
+                return proven
         return ()
+
+    def _passed_checks(self, node: Node) -> Iterator[Node]:
+        """The conditions that hold where a node runs, the nearest first."""
+        for around in ancestors(node):
+            if holds(child(around, "consequence"), node):
+                yield from self._conjuncts(child(around, "condition"))
+            elif self.text(child(around, "operator")) == "&&" and holds(child(around, "right"), node):
+                yield from self._conjuncts(child(around, "left"))
+
+    def _conjuncts(self, condition: Node | None) -> Iterator[Node]:
+        if type_of(condition) == "parenthesized_expression" or self.text(child(condition, "operator")) == "&&":
+            yield from (one for part in reversed(parts(condition)) for one in self._conjuncts(part))
+        elif condition:
+            yield condition
+
+    def _proven_by(self, check: Node, subject: str) -> Values:
+        if self.text(child(check, "operator")) == "instanceof" and self.text(child(check, "left")) == subject:
+            return inference.objects_of(self.value(child(check, "right")))
+        if check.type != "call_expression" or self.text(child(check, "arguments")) != f"({subject})":
+            return ()
+        guards = inference.signatures(self.value(child(check, "function")), 1)
+        proven = either(guard.file.type(_asserted(guard.node)) for guard in guards)
+        # A guard of a wider kind, such as `isObject`, leaves the subject's own type in force.
+        is_class = all(isinstance(one, Instance) and one.type.node.type in CLASSES for one in proven)
+        return proven if is_class else ()
 
     def _this(self, node: Node) -> Values:
         function = enclosing(node, _HAS_OWN_THIS)
@@ -242,3 +261,10 @@ class EcmaScriptFile(EcmaScriptAnnotations):
             return self.value(child(holder, "left"))
         is_passed_on = kind in ("parenthesized_expression", "ternary_expression", "binary_expression")
         return self._expected(holder) if is_passed_on else ANYTHING
+
+
+def _asserted(function: Node) -> Node | None:
+    """The `T` of a function whose result is written `x is T`."""
+    result = child(function, "return_type")
+    predicate = first(result) if type_of(result) == "type_predicate_annotation" else result
+    return child(predicate, "type") if type_of(predicate) == "type_predicate" else None

@@ -242,6 +242,10 @@ class GoDeclarations(SourceFile):
             return tuple(one for one in self.type(child(declaration.node, "type")) if isinstance(one, Instance))
         return either(map(self.type, self._embedded(declaration)))
 
+    @property
+    def prefers_nearest_base(self) -> bool:
+        return True
+
     def required_members(self, declaration: Declaration) -> list[str] | None:
         body = _body(declaration)
         if type_of(body) != "interface_type":

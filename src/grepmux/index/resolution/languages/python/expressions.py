@@ -156,7 +156,7 @@ class PythonFile(PythonAnnotations):
             return container("tuple", *map(self.value, parts(node)[:20]))
         if kind in _SEQUENCES:
             items = [child(node, "body")] if child(node, "body") else parts(node)[:20]
-            return container("list", either(map(self.value, items)) or ANYTHING)
+            return container("list", either((*map(self.value, items), self.later_elements(node))) or ANYTHING)
         if kind in ("dictionary", "dictionary_comprehension"):
             # What is stored later may be of any type.
             return container("dict", ANYTHING, ANYTHING)
@@ -183,7 +183,7 @@ class PythonFile(PythonAnnotations):
         scope = self.scope_around(node)
         at = self.code.rfind(test, scope.start_byte, node.start_byte)
         call = self.node_at(at, at + len(test)) if at >= 0 else None
-        if call is None or call.type != "call" or holds(call, node):
+        if call is None or call.type != "call" or holds(call, node) or self.is_reassigned(node, at):
             return ()
         for around in ancestors(call):
             if around.type == "assert_statement":
