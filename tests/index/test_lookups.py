@@ -165,3 +165,13 @@ async def test_a_command_parses_on_where_a_server_would_answer_in_part(tmp_path,
         async with open_service() as service:
             found = await service.index(repo_at(root)).definitions("run")
     assert (len(found.definitions), found.pending) == (7, 0)
+
+
+async def test_a_near_name_is_shown_where_it_is_defined_by_now(tmp_path, open_service):
+    source = "def raise_for_status(): pass\n"
+    root = write_tree(tmp_path / "r", {"a.py": source, "tests/test_a.py": f"\n{source}"})
+    async with open_service() as service:
+        index = service.index(repo_at(root))
+        assert [path for path, _ in await index.near_names("raise_for_statsu")] == ["a.py"]
+        (root / "a.py").rename(root / "b.py")
+        assert [path for path, _ in await index.near_names("raise_for_statsu")] == ["b.py"]

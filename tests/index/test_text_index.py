@@ -13,6 +13,7 @@ from grepmux.api import BadInput, Call, Mode, Query, escape_regex
 from grepmux.index import service as service_module
 from grepmux.index.freshness import watcher
 from grepmux.index.text import store, text_index
+from grepmux.repos.scan import counting, plan, walk
 from grepmux.repos.scan.scanner import TextScanner
 from tests.index.rig import repo_at
 from tests.support.programs import require
@@ -256,3 +257,30 @@ async def test_prune_drops_the_text_index_of_a_folder_that_is_gone(tmp_path, ope
         assert (item.what, item.reason, item.size > 0) == (f"text index of {gone}", "the folder is gone", True)
         assert await service.prune(execute=False) == []
         assert len(await candidates(service, kept, "only_in_8_here")) < 30
+
+
+@pytest.mark.parametrize("way", ["named", "walked"])
+async def test_a_common_word_is_counted_as_the_scan_counts_it(tmp_path, open_service, monkeypatch, way):
+    monkeypatch.setattr(counting, "_FILES_OF_A_COMMON_TEXT", 50)
+    monkeypatch.setattr(plan, "_MANY_FILES", 50 if way == "walked" else 500)
+    monkeypatch.setattr(walk, "PATH_CHARACTERS", 4000)
+    odd = {"7\n8\n": "compute\n", "wide.txt": "compute\n".encode("utf-32"), "data.bin": b"\0\1\2\3compute\0" * 99}
+    root = write_tree(tmp_path / "r", sources(110) | odd)
+    async with open_service() as service:
+        await indexed(service, root)
+        write_tree(root, {"d1/f1.txt": b"\0\1\2\3compute\0" * 99})
+        expected = dict.fromkeys(sources(110).keys() - {"d1/f1.txt"}, 40) | {"7\n8\n": 1, "wide.txt": 1}
+        assert await found(service, root, Query("compute")) == expected
+
+
+async def test_a_file_in_the_index_s_place_is_left_alone(tmp_path, cache, open_service):
+    root, place = write_tree(tmp_path / "r", sources(110)), store.store_path(cache)
+    write_tree(place.parent, {place.name: "my notes", "text-mine.sqlite": "more notes"})
+    for file in place.parent.iterdir():
+        os.utime(file, (0, 0))
+    async with open_service() as service:
+        await indexed(service, root)
+        assert await found(service, root, Query("only_in_8_here")) == {"d8/f8.txt": 1}
+        assert await service.prune(execute=True) == []
+        assert "Move it" in " ".join(service.problems())
+    assert (place.read_text(), place.with_name("text-mine.sqlite").read_text()) == ("my notes", "more notes")

@@ -113,13 +113,18 @@ class RepoIndex:
         await self._parse_likeliest(await self._pending_with(query, None), query, _FOR_SUGGESTIONS)
 
         def suggest(demand: OnDemand) -> list[Located]:
-            self._vocabulary.learn(self.inventory.entries.copy().values())
+            self._vocabulary.learn(self.inventory)
             found: dict[str, Located] = {}
-            for near in self._vocabulary.closest(folded, 2 * limit + 1):
+            for near, path in self._vocabulary.closest(folded, 2 * limit + 1).items():
                 if len(found) >= limit:
                     break
-                paths = best_first(self._defining(f"\n{near}\n", None))[:_FILES_FOR_A_SUGGESTION]
-                for located in self._locate(demand, paths, near, ignore_case=True)[0]:
+                # A name that differs only in case may have its other spellings in other files.
+                is_known = near != folded and path in self.inventory.stamps
+                places = self._locate(demand, [path], near, ignore_case=True)[0] if is_known else []
+                if not places:
+                    paths = best_first(self._defining(f"\n{near}\n", None))[:_FILES_FOR_A_SUGGESTION]
+                    places = self._locate(demand, paths, near, ignore_case=True)[0]
+                for located in places:
                     if located.definition.name != name:
                         found.setdefault(located.definition.name, located)
             return list(found.values())[:limit]
@@ -227,11 +232,10 @@ class RepoIndex:
         if len(paths) > _MAX_CHECKED_BESIDE_SEARCH and self.inventory.listed:
             # A stat for each file would cost a fair part of the scan itself. Passing over those that did not define
             # the name when they were last read can only cost a new definition its place at the top.
-            paths = [
-                path
-                for path in paths
-                if not (entry := known.get(path)) or needle in entry.names or path in self.inventory.pending
-            ]
+            # They are visited in the order in which they lie in memory, which is quicker.
+            wanted, entries = set(paths), known.copy()
+            defining = [path for path, entry in entries.items() if path in wanted and needle in entry.names]
+            paths = wanted.difference(entries).union(defining, wanted & self.inventory.pending)
         entries = demand.unchanged(paths)
         unknown = [path for path in paths if path not in entries]
         fresh, pending = demand.likeliest(unknown, Query(name, Mode.SYMBOL, not ignore_case), _BESIDE_SEARCH)

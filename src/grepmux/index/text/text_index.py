@@ -177,6 +177,6 @@ def _as_narrowed(own: Columns, passing: Mapping[int, int] | None) -> Narrowed:
     return Narrowed(
         replace(own.tree.facts, paths=own.tree.stamps.keys()),  # type: ignore[arg-type]
         None if passing is None else Coverage(left=own.candidates(passing)),
-        len(own.special[BINARY]),
+        frozenset(own.special[BINARY]),
         [*own.irregular, *own.pending, *own.special[UNFILTERED]],
     )

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from grepmux.api import Counts, FileList
+from grepmux.api import Counts, FileList, Mode
 from grepmux.repos.scan.census import SMALL_TREE, Census, of_no_language
 from grepmux.repos.scan.contents import Content
 from grepmux.repos.scan.engine import Found, trouble_in
 from grepmux.repos.scan.plan import Plan, Selection
 from grepmux.repos.scan.reading import Reading
 from grepmux.repos.scan.walk import by_folder
+
+_FILES_OF_A_COMMON_TEXT = 500
 
 
 async def count(plans: Sequence[Plan], reading: Reading, census: Census, selection: Selection) -> list[Counts]:
@@ -29,8 +31,8 @@ async def count(plans: Sequence[Plan], reading: Reading, census: Census, selecti
         listing, searched = _as_searched(plan.prefix, plan.listing, troubles, selection), None
         skipped = listing.skipped
         if not found.counts:
-            binary = len(census.holding(plan.prefix, listing, [Content.BINARY])) if plan.binary is None else plan.binary
-            searched, skipped["binary"] = len(listing.paths) - binary, binary
+            binary = census.holding(plan.prefix, listing, [Content.BINARY]) if plan.binary is None else plan.binary
+            searched, skipped["binary"] = len(listing.paths) - len(binary), len(binary)
         counts.append(Counts(lines, searched, skipped, listing.gap, spans))
     return counts
 
@@ -39,11 +41,14 @@ async def _search(plans: Sequence[Plan], reading: Reading) -> Found:
     engine, query = reading.engine, reading.query
     suspects = dict.fromkeys(plan.prefix + path for plan in plans for path in plan.suspects)
     unusual = await reading.unusual(list(suspects))
-    named = dict.fromkeys(plan.prefix + path for plan in plans for path in plan.named)
+    named = dict.fromkeys([plan.prefix + path for plan in plans for path in plan.named])
     walks = [plan.walk for plan in plans if plan.walk]
-    found = await engine.count(query, walks, [file for file in named if file not in unusual])
-    unseen = [file for file in found.counts if file not in suspects]
-    if len(unseen) > SMALL_TREE and (not reading.reads_whole or all(plan.binary is not None for plan in plans)):
+    is_common = query.mode is not Mode.REGEX and sum(plan.narrowed_to for plan in plans) > _FILES_OF_A_COMMON_TEXT
+    found = await engine.count(query, walks, [file for file in named if file not in unusual], is_common=is_common)
+    found.drop([plan.prefix + path for plan in plans if plan.walk for path in plan.binary or ()])
+    is_indexed = all(plan.binary is not None for plan in plans)
+    unseen = [] if is_indexed else [file for file in found.counts if file not in suspects]
+    if len(unseen) > SMALL_TREE and not reading.reads_whole:
         # Where many files match, source is known by its name. `lines` looks into the files that are shown.
         unseen = of_no_language(unseen)
     unusual |= await reading.unusual(unseen)

@@ -61,8 +61,13 @@ class Engine(Protocol):
     async def files(self, walks: Sequence[Walk]) -> list[tuple[list[str], Mapping[str, str]]]:
         """For each walk, its files from its top, and its troubles."""
 
-    async def count(self, query: Query, walks: Sequence[Walk], files: Sequence[str]) -> Found:
-        """Search whatever the walks visit, and these files. No walk's folder may hold another's."""
+    async def count(
+        self, query: Query, walks: Sequence[Walk], files: Sequence[str], *, is_common: bool = False
+    ) -> Found:
+        """Search whatever the walks visit, and these files. No walk's folder may hold another's.
+
+        `is_common` foretells far more lines than a page holds.
+        """
 
     async def holding(self, query: Query, walks: Sequence[Walk]) -> Found:
         """Like `count`, but it stops at the first match of each file."""

@@ -50,7 +50,9 @@ class GitGrep:
     async def files(self, walks: Sequence[Walk]) -> list[tuple[list[str], Mapping[str, str]]]:
         return await to_thread.run_sync(lambda: [walked(walk) for walk in walks])
 
-    async def count(self, query: Query, walks: Sequence[Walk], files: Sequence[str]) -> Found:
+    async def count(
+        self, query: Query, walks: Sequence[Walk], files: Sequence[str], *, is_common: bool = False
+    ) -> Found:
         if query.multiline:
             return await to_thread.run_sync(_across_lines, query, files)
         found = Found()

@@ -15,8 +15,8 @@ class Narrowed:
     listing: FileList
     coverage: Coverage | None
     """Its `left` are the only files that can match. None if any can."""
-    binary: int
-    """How many of the listed files are binary."""
+    binary: Collection[str]
+    """The listed files that are binary."""
     irregular: Collection[str]
     """The text files that are not `is_plain`, and those that the index has not read as they are now."""
 

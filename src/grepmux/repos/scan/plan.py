@@ -1,6 +1,6 @@
 """What one search has to do in each repository: where to walk, which files to name, and which to look at first."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from grepmux.api import FileList, Repo
@@ -11,8 +11,9 @@ from grepmux.repos.scan.patterns import ascii_clue
 from grepmux.repos.scan.reading import Reading
 from grepmux.repos.scan.walk import Walk, by_folder, prefix_of
 
-# Past this many files, and a third of their tree, naming them costs more than a walk.
+# Past this many files, and this share of their tree, naming them costs more than a walk.
 _MANY_FILES = 2000
+_MANY_OF_TREE = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +41,10 @@ class Plan:
     suspects: Sequence[str] = ()
     """The files whose bytes must be looked at, since the program may misread them or must not open them."""
     listing: FileList | None = None
-    binary: int | None = None
-    """How many of the listed files are binary, if an index knows. Its `suspects` are then the only ones."""
+    binary: Collection[str] | None = None
+    """The listed files that are binary, if an index knows. Its `suspects` are then the only ones."""
+    narrowed_to: int = 0
+    """How many files an index could not rule out."""
     troubles: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -59,15 +62,16 @@ class Planner:
     async def from_index(self, repo: Repo, known: Narrowed) -> Plan:
         listing, suspects = known.listing, self._kept(known.irregular)
         named = None if known.coverage is None else self._kept(known.coverage.left)
-        if named is not None:
+        narrowed_to = len(named or ())
+        if named is not None and suspects:
             suspects = list(set(suspects).intersection(named))
         if not self._engine.walks or (named is not None and not _are_many(named, listing)):
             named = self._kept(listing.paths) if named is None else named
-            return Plan(prefix_of(repo.root), None, named, suspects, listing, known.binary)
+            return Plan(prefix_of(repo.root), None, named, suspects, listing, known.binary, narrowed_to)
         walk = Walk.of(repo, ignored=False)
         (bulky,) = await self._census.bulky({walk.prefix: listing})
         walk = walk.narrowed(self._within, bulky)
-        return Plan(walk.prefix, walk, self._kept(listing.unwalked), suspects, listing, known.binary)
+        return Plan(walk.prefix, walk, self._kept(listing.unwalked), suspects, listing, known.binary, narrowed_to)
 
     async def from_disk(self, repos: Sequence[Repo], ignored: bool) -> list[Plan]:
         clue = ascii_clue(self._reading.query) if self._reading.needs_decoding and self._engine.walks else None
@@ -104,4 +108,4 @@ def _among(plan: Plan, paths: Sequence[str], troubles: Mapping[str, str]) -> Pla
 
 
 def _are_many(paths: Sequence[str], listing: FileList) -> bool:
-    return len(paths) > max(_MANY_FILES, len(listing.paths) // 3)
+    return len(paths) > max(_MANY_FILES, len(listing.paths) * _MANY_OF_TREE)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from anyio import to_thread
 
-from grepmux.api import BadInput, Completed, Mode, Query, Unavailable
+from grepmux.api import BadInput, Completed, Mode, Query, Unavailable, gather
 from grepmux.api.regex_tokens import invalid
 from grepmux.kit.children import ChildProcesses
 from grepmux.kit.queues import FairQueue
@@ -34,6 +34,7 @@ _MAX_MEMORY = (160 + 24 * min(12, os.cpu_count() or 1)) << 20
 _MAX_PRINTED = 24 << 20
 _MAX_LISTED = 256 << 20
 _MAX_KEPT = 8 << 20
+_COUNT = re.compile(r"\0(\d+)\r?\n")
 _LINES_AT_ONCE = 300
 _FILES_FOR_THREADS = 64
 _USUAL_SCAN_SECONDS = 0.15
@@ -82,8 +83,15 @@ class Ripgrep:
             listed |= {id(walk): (by_walk[walk.prefix], troubles) for walk in command.walks}
         return [listed[id(walk)] for walk in walks]
 
-    async def count(self, query: Query, walks: Sequence[Walk], files: Sequence[str]) -> Found:
+    async def count(
+        self, query: Query, walks: Sequence[Walk], files: Sequence[str], *, is_common: bool = False
+    ) -> Found:
         started, found, blocks = time.time_ns(), Found(), dict[str, bytes]()
+        if is_common:
+            # Side by side, one run searches while another still reads its arguments.
+            for own in await gather(partial(self._count_only, query), commands(walks, files)):
+                found.add(own)
+            return found
         may_print = not query.multiline
         for command in commands(walks, files):
             began, done = time.monotonic(), None
@@ -136,8 +144,9 @@ class Ripgrep:
         if query.multiline:
             counts = {command.in_full(name): block.count(b"\n") + 1 for name, block in blocks_in(done.stdout)}
         else:
-            pairs = re.findall(r"([^\0]+)\0(\d+)\r?\n", os.fsdecode(done.stdout))
-            counts = {command.in_full(name): int(count) for name, count in pairs}
+            fields = _COUNT.split(os.fsdecode(done.stdout))
+            names = map(command.in_full, fields[:-1:2]) if command.walks else fields[:-1:2]
+            counts = dict(zip(names, map(int, fields[1::2]), strict=True))
         return Found(counts, troubles=_troubles(command, done))
 
     async def _run(
