@@ -138,8 +138,9 @@ async def test_every_change_is_seen_at_once(tmp_path, open_service, either_way):
     async with open_service() as service:
         await indexed(service, root)
         assert "d7/f7.txt" in (few := await candidates(service, root, "only_in_7_here")) and len(few) < 30
+        write_tree(root, {"unread.png": b"\0\1\2" * 99})
         counts = await service._scanner.count(repo_at(root), needle)
-        assert (counts.lines, counts.searched, counts.skipped["binary"]) == ({}, 121, 1)
+        assert (counts.lines, counts.searched, counts.skipped["binary"]) == ({}, 121, 2)
         write_tree(root, dict.fromkeys(["d1/f1.txt", "new/a.txt", "build/b.txt", "logo.png"], "needle_text\n"))
         assert sorted(await found(service, root, needle)) == ["d1/f1.txt", "logo.png", "new/a.txt"]
         git(root, "add", "-f", "build/b.txt")

@@ -21,7 +21,14 @@ async def count(plans: Sequence[Plan], reading: Reading, census: Census, selecti
     if not found.counts and await census.take_if_old(unindexed):
         misread = {prefix: census.holding(prefix, own, reading.engine.misreads) for prefix, own in unindexed.items()}
         found.add(await _search([Plan(own, suspects=selection.kept(misread[own])) for own in misread], reading))
-    counts = []
+    suspects = (
+        []
+        if found.counts
+        else [plan.prefix + path for plan in plans if plan.binary is not None for path in plan.suspects]
+    )
+    # An index does not know what the files hold that it has yet to read.
+    unread = [file for file, content in (await reading.unusual(suspects)).items() if content is Content.BINARY]
+    unread_binary, counts = by_folder(unread, [plan.prefix for plan in plans]), []
     for plan, lines in zip(plans, _lines_by_plan(plans, found), strict=True):
         spans = {path: found.spans[plan.prefix + path] for path in lines} if found.has_all_spans else None
         troubles = {**plan.troubles, **found.troubles}
@@ -31,8 +38,9 @@ async def count(plans: Sequence[Plan], reading: Reading, census: Census, selecti
         listing, searched = _as_searched(plan.prefix, plan.listing, troubles, selection), None
         skipped = listing.skipped
         if not found.counts:
-            binary = census.holding(plan.prefix, listing, [Content.BINARY]) if plan.binary is None else plan.binary
-            searched, skipped["binary"] = len(listing.paths) - len(binary), len(binary)
+            known = census.holding(plan.prefix, listing, [Content.BINARY]) if plan.binary is None else plan.binary
+            binary = len(known) + len(unread_binary[plan.prefix])
+            searched, skipped["binary"] = len(listing.paths) - binary, binary
         counts.append(Counts(lines, searched, skipped, listing.gap, spans))
     return counts
 
