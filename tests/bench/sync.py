@@ -3,15 +3,12 @@
 python -m tests.bench.sync [REPOSITORIES] [--times-only]
 
 It checks that they stay current through a kill in mid-fetch and a force-push, and then times a warm search of all
-against one `rg` scan of them. If Zoekt's programs are on PATH, it times the same searches through Zoekt. The host, the
-cache and Zoekt's index are kept, so a second run is much shorter.
+against one `rg` scan of them. The host and the cache are kept, so a second run is much shorter.
 """
 
 import argparse
 import json
 import os
-import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -86,10 +83,8 @@ async def main(count, times_only):
             await wait_for(gateway, _MARK, count)
             await until_quiet(server_process())
             trees = sorted(cache.glob("repos/.grepmux/*/trees/synced"))
-            await time_searches(gateway, f"{len(trees)} synced repositories", trees, _GOAL)
-            print(f"The gateway takes {resident_mb(server_process()):,.0f} MB, and its cache {disk_mb(cache)} MB\n")
-    if shutil.which("zoekt-webserver"):
-        await time_zoekt(repos, work / "zoekt", trees)
+            await time_searches(gateway, trees)
+            print(f"The gateway takes {resident_mb(server_process()):,.0f} MB, and its cache {disk_mb(cache)} MB")
 
 
 def syncing(host, minutes):
@@ -129,33 +124,12 @@ async def until_quiet(pid):
         await anyio.sleep(3)
 
 
-async def time_searches(gateway, title, trees, goal):
+async def time_searches(gateway, trees):
     print_heading()
     for name, (arguments, flags) in _SEARCHES.items():
         scan = ["rg", "-n", "--no-ignore", "--hidden", *flags, *trees]
         pair = await medians(partial(timed_call, gateway, "search", **arguments), partial(timed_run, scan))
-        print_row(f"{title}: {name}", *pair, goal)
-
-
-async def time_zoekt(repos, index, trees):
-    for repo in repos:
-        if not any(index.glob(f"{repo.name}_*.zoekt")):
-            git(repo, "config", "zoekt.name", repo.name)
-            argv = ["zoekt-git-index", "-index", index, "-submodules=false", "-max_trigram_count=1000000", repo]
-            subprocess.run(argv, check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    argv = ["zoekt-webserver", "-rpc", "-index", index, "-listen", address]
-    with subprocess.Popen(argv, stderr=subprocess.DEVNULL) as zoekt:
-        try:
-            await until_quiet(zoekt.pid)
-            async with server(backends={"zoekt": {"url": f"http://{address}"}}) as gateway:
-                await wait_for(gateway, _MARK, len(repos))
-                await time_searches(gateway, "the same through Zoekt", trees, None)
-                memory = resident_mb(zoekt.pid) + resident_mb(server_process())
-                print(f"Zoekt and its gateway take {memory:,.0f} MB, and its index {disk_mb(index)} MB")
-        finally:
-            zoekt.terminate()
+        print_row(f"{len(trees)} synced repositories: {name}", *pair, _GOAL)
 
 
 def disk_mb(folder):
