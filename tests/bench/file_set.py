@@ -36,7 +36,8 @@ async def differences(folder, cache, expected):
         for regex, lines in expected.items():
             pages = await gateway.pages("search", query=regex, mode="regex", case="sensitive", limit=200)
             found = set(lines_of(pages))
-            if found != lines or not pages[-1]["complete"]:
+            # A submodule that is not checked out rightly makes the reply partial.
+            if found != lines or not (pages[-1]["complete"] or "not checked out" in pages[-1]["skipped"]):
                 count += 1
                 print(f"{regex}: missing {sorted(lines - found)[:5]}, extra {sorted(found - lines)[:5]}")
                 print(f"  complete: {pages[-1]['complete']}, skipped: {pages[-1]['skipped']}")

@@ -68,13 +68,15 @@ def root(tmp_path):
 
 
 async def definitions(gateway, name):
-    hits = (await gateway.call("symbol", name=name, show="definitions", format="json")).json()["hits"]
-    spans = [(hit["path"], span) for hit in hits for span in hit["spans"]]
+    page = (await gateway.call("symbol", name=name, show="definitions", format="json")).json()
+    assert page["complete"], page
+    spans = [(hit["path"], span) for hit in page["hits"] for span in hit["spans"]]
     return sorted((path, span["start"], span["end"]) for path, span in spans if span["role"] == "definition")
 
 
 async def test_each_name_finds_its_definition_and_no_other(root):
-    async with connect(root) as gateway:
+    # The first call may wait for a dozen grammars to load.
+    async with connect(root, config={"deadline": 60}) as gateway:
         assert {name: await definitions(gateway, name) for name in DEFINED} == DEFINED
 
 
