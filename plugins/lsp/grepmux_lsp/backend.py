@@ -123,13 +123,15 @@ class LspBackend(Backend):
 async def _judged(server: "LanguageServer", by_index: Page) -> Page:
     """The index's page, with the server's word on every line of its language."""
     from grepmux_lsp.connection import Refused
-    from grepmux_lsp.uses import judged_uses
+    from grepmux_lsp.uses import judged_uses, namesakes
     from grepmux_lsp.workspace import Place
 
     lines = {Place(hit.path, span.start): span for hit in by_index.hits for span in hit.spans}
     definitions = {place: span for place, span in lines.items() if span.role is Role.DEFINITION}
+    in_text = namesakes(definitions, lines)
+    code = {place: span for place, span in lines.items() if place not in in_text}
     suspects = {
-        place: span for place, span in lines.items() if place not in definitions and server.program.serves(place.path)
+        place: span for place, span in code.items() if place not in definitions and server.program.serves(place.path)
     }
     try:
         with anyio.fail_after(_LONGEST_QUESTION):
@@ -141,8 +143,9 @@ async def _judged(server: "LanguageServer", by_index: Page) -> Page:
         server.stop()
         raise Unavailable("it hung, and was stopped") from None
     spans: defaultdict[str, list[Span]] = defaultdict(list)
-    for place, span in ({place: span for place, span in lines.items() if place not in suspects} | uses).items():
+    for place, span in ({place: span for place, span in code.items() if place not in suspects} | uses).items():
         spans[place.path].append(span)
     ruled_out = Counter(by_index.ruled_out) + Counter({"ruled out by the server": len(suspects.keys() - uses.keys())})
+    ruled_out += Counter({"in comments or strings": len(in_text - uses.keys())})
     hits = [Hit(server.root.name, path, tuple(own)) for path, own in spans.items()]
     return replace(by_index, hits=hits, covered={server.root.name: Coverage()}, ruled_out=ruled_out)

@@ -7,6 +7,7 @@ index suspects is put to it too, and a line that the server cannot resolve keeps
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from grepmux.api import Certainty, Role, Span, gather
 from grepmux_lsp.workspace import Place, Workspace, column_of
@@ -36,15 +37,27 @@ async def judged_uses(
             place.line, place.line, "".join(lines[place.line - 1 : place.line]), Role.REFERENCE
         )
         if any(_is_meant(target, definitions, place in reported) for found in targets for target in found):
-            return replace(use, certainty=Certainty.SURE)
+            return replace(use, kind=None, certainty=Certainty.SURE)
         if place in reported:
-            # The server counts it, yet it leads elsewhere: to an interface or a base class.
-            return replace(use, certainty=Certainty.POSSIBLE if any(targets) else Certainty.SURE)
+            # It leads elsewhere: to an interface or a base class, or to an overload, of which the index is sure.
+            is_sure = use.certainty is Certainty.SURE or not any(targets)
+            return replace(use, certainty=Certainty.SURE if is_sure else Certainty.POSSIBLE)
         return None if targets and all(targets) else use
 
     places = sorted((reported.keys() | suspects.keys()) - definitions.keys())
     verdicts = [span for batch in _batches(places) for span in await gather(judge, batch)]
     return {place: span for place, span in zip(places, verdicts, strict=True) if span}
+
+
+def namesakes(definitions: Mapping[Place, Span], lines: Mapping[Place, Span]) -> set[Place]:
+    """The lines that only spell the name in a string or in data, and not after its class or module."""
+    qualified = []
+    for place, span in definitions.items():
+        owner, _, name = (span.symbol or "").rpartition(".")
+        holders = [owner.rpartition(".")[2]] if owner else PurePosixPath(place.path).with_suffix("").parts
+        qualified += (rf"\b{re.escape(holder)}[.:#@]+{re.escape(name)}\b" for holder in holders)
+    is_qualified = re.compile("|".join(qualified)).search
+    return {place for place, span in lines.items() if span.kind == "text" and not is_qualified(span.text)}
 
 
 def _is_meant(target: Place, definitions: Mapping[Place, Span], is_reported: bool) -> bool:

@@ -68,6 +68,15 @@ async def test_a_server_decides_and_follows_edits(connect, tmp_path, program, la
         assert await uses_of(gateway, name) == [(moved.name, 4, "sure")]
 
 
+async def test_a_string_is_shown_only_if_more_than_its_spelling_speaks_for_it(connect, tmp_path):
+    strings = 'from net import A\n\ngetattr(A(), "send")\npatch("net.A.send")\nevents = ["send"]\n'
+    root = write_tree(tmp_path / "r", PYTHON | {"use.py": strings, "jobs.yaml": "run: net:A.send\nverb: send\n"})
+    async with connect(root, **with_lsp(servers={"python": {"command": require("pyright-langserver")}})) as gateway:
+        shown = [("jobs.yaml", 1, "possible"), ("use.py", 3, "possible"), ("use.py", 4, "possible")]
+        assert sorted(await uses_of(gateway, "A.send")) == shown
+        assert "2 in comments or strings" in (await gateway.call("symbol", name="A.send")).text
+
+
 async def test_a_crash_fails_no_call_and_an_idle_server_stops(connect, tmp_path):
     root = write_tree(tmp_path / "r", PYTHON | {"any.py": "def f(thing):\n    thing.send()\n"})
     script = tmp_path / "pyright-langserver"
