@@ -154,3 +154,16 @@ async def test_an_unreadable_folder_makes_the_answer_partial(tmp_path, connect):
             assert not (await gateway.call("symbol", name="page", format="json")).json()["complete"]
     finally:
         (root / "tests").chmod(0o700)
+
+
+async def test_impact_leaves_out_a_name_that_too_many_files_hold_and_says_so(tmp_path, connect):
+    code = "def core(): ...\ndef rare():\n    core()\ndef get():\n    core()\ndef top():\n    rare()\n"
+    files = {"a.py": code} | {f"user{number}.py": "def use(x):\n    x.get()\n" for number in range(151)}
+    async with connect(write_tree(tmp_path, files), backends=SYMBOLS) as gateway:
+        text = (await gateway.call("symbol", name="core", show="impact", depth=2)).text
+        asked_for = await found(gateway, "a.py#get", show="impact", depth=1)
+    assert "PARTIAL" in text
+    assert "too many lines may call get to follow" in text
+    assert "calls rare" in text
+    assert "user" not in text
+    assert len(asked_for) >= 151

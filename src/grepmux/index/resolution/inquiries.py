@@ -43,7 +43,7 @@ _SHARE_OF_DEADLINE = 0.7
 """The rest is for the lines that could not be resolved, and for the reply."""
 _QUERIES_KEPT = 64
 _CERTAINTY = {Verdict.SURE: Certainty.SURE, Verdict.POSSIBLE: Certainty.POSSIBLE}
-_REASONS = {Verdict.OTHER: "of other names", Verdict.MENTION: "in comments or strings"}
+_REASONS = {Verdict.OTHER: "that mean something else", Verdict.MENTION: "in comments or strings"}
 _INSTALLED = "in installed packages"
 
 
@@ -81,10 +81,10 @@ class Inquiry:
 
     def __init__(self, index: CodeIndex, finder: UseFinder, judged: "LRUCache[object, Judged]") -> None:
         self._index, self._finder, self._project, self._judged = index, finder, finder.project, judged
-        self._is_cut_short = False
+        self._is_cut_short, self._unfollowed = False, ""
 
     def problems(self) -> list[str]:
-        finder, found = self._finder, list(self._finder.troubles)
+        finder, found = self._finder, [*self._finder.troubles, self._unfollowed]
         if finder.unreadable:
             found.append(f"{files(len(finder.unreadable))} cannot be read, such as {printable(min(finder.unreadable))}")
         if self._is_cut_short:
@@ -143,7 +143,10 @@ class Inquiry:
             if query.relation is Relation.IMPLEMENTATIONS:
                 await implementations(self._finder, definitions, found)
             elif query.relation is Relation.IMPACT:
-                await impact(self._finder, definitions, query.depth, found)
+                left_out = await impact(self._finder, definitions, query.depth, found)
+                # Only the callers within `depth` are promised. Those beyond it merely lead to more tests.
+                self._unfollowed = _not_followed([one for one in left_out if one.depth < query.depth])
+                remark = _not_followed(left_out)
             elif names := await callees(self._finder, self._index, definitions, found):
                 remark = f"it also calls {', '.join(names[:8])} on objects of unknown type"
         except OutOfTime:
@@ -178,3 +181,10 @@ class Inquiry:
         imports = [one for one in file.declarations(file.text(name)) if one.kind is Kind.IMPORT]
         is_bare = file.meaning(name).form is Form.BARE
         return [Meant(path, *one.name.byte_range, is_import=True) for one in imports[:1] if is_bare]
+
+
+def _not_followed(callers: Sequence[Reached]) -> str:
+    in_order = sorted(callers, key=lambda one: (one.depth, one.certainty is not Certainty.SURE))
+    names = list(dict.fromkeys(printable(one.definition.qualified) for one in in_order if one.definition))
+    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+    return listed and f"too many lines may call {listed} to follow them; ask for the impact of each that matters"

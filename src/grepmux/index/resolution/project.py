@@ -66,6 +66,7 @@ class Project:
         self.layout, self.parser = layout, parses.parser
         self.name = root.replace("\\", "/").rpartition("/")[2]
         self.give_up_at = time.monotonic() + seconds
+        self.bytes_parsed = 0
         self._parses, self._trees, self._snapshot = parses, trees, snapshot
         self._folder = parses.folder(root)
         self._texts: LRUCache[str, Text] = LRUCache(4 * _BYTES_IN_A_QUERY, getsizeof=lambda read: len(read.text) + 1)
@@ -99,6 +100,7 @@ class Project:
             return None
         if self.is_late:
             raise OutOfTime
+        self.bytes_parsed += len(text)
         tree = self._trees.get(digest, lambda: self.parser.tree(path, text))
         file = self._reader_for(tree[0])(self, path, *tree) if tree else None
         with suppress(ValueError):

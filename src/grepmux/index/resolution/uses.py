@@ -15,6 +15,7 @@ from grepmux.index.resolution.census import Census
 from grepmux.index.resolution.file_uses import FileUses, Targets, Use, targets_of, uses_in
 from grepmux.index.resolution.model import Alias
 from grepmux.index.resolution.project import Project
+from grepmux.index.resolution.scopes import occurrences
 from grepmux.index.resolution.verdicts import Verdict
 
 T = TypeVar("T")
@@ -71,8 +72,13 @@ class UseFinder:
             paths = [path for path in found if not is_installed(path) and not mentions.is_prose(path)]
 
             def sort_out(some: list[str] = some, paths: list[str] = paths) -> None:
-                texts = {path: self.project.read(path).text for path in paths}
-                self._holders |= {word: {path: 0 for path in paths if word in texts[path]} for word in some}
+                holders: dict[str, dict[str, int]] = {word: {} for word in some}
+                for path in paths:
+                    data = self.project.read(path).text.encode("utf-8", "replace")
+                    for word in some:
+                        if next(occurrences(data, word.encode()), None) is not None:
+                            holders[word][path] = 0
+                self._holders |= holders
 
             await self.run(sort_out)
 

@@ -12,28 +12,35 @@ from grepmux.index.resolution.verdicts import Verdict
 
 _STEPS_FOR_TESTS = 5
 """How far past `depth` the callers are followed, without being listed, while no test is sure to reach the change."""
+_ENOUGH_TEST_FILES = 20
+"""So many possible ones end that search too."""
+_MOST_IN_A_STEP = 100
+_MOST_FILES_OF_A_NAME = 150
+_MOST_FILES = 1000
+_MOST_BYTES = 6 << 20
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "constructor", "__construct", "initialize")
 _TEST_CASE = re.compile(r"[tT]est(?:[_A-Z0-9]|$)|Benchmark|Example|setUp|tearDown")
 _IMPORT = re.compile(r"import|^export_specifier$|^use_declaration$|namespace_use|using_directive")
 _FUNCTIONS = ("function", "method")
 
 
-async def impact(finder: UseFinder, definitions: Sequence[Located], depth: int, found: list[Reached]) -> None:
-    """Adds to `found` as it goes, so that running out of time loses nothing."""
+async def impact(finder: UseFinder, definitions: Sequence[Located], depth: int, found: list[Reached]) -> list[Reached]:
+    """Adds to `found` as it goes, so that running out of time loses nothing. Returns those that it did not follow."""
     level = [Reached(path, one.line, one, Certainty.SURE, "", 0) for path, one in definitions]
-    best = {_key(one): one.certainty for one in level}
+    best, walk = {_key(one): one.certainty for one in level}, _Walk(finder)
     while level:
-        await finder.expect([one.definition.name for one in level if one.definition])
         following = []
-        for changed in sorted(level, key=lambda one: one.certainty is not Certainty.SURE):
+        for changed in await walk.most_telling(level):
             if finder.project.is_late:
                 raise OutOfTime
-            for user in await _users(finder, changed):
+            for user in await walk.users(changed):
                 if best.get(_key(user)) not in (Certainty.SURE, user.certainty):
                     best[_key(user)] = user.certainty
                     following.append(user)
                     found += [user] if user.depth <= depth or _is_test(user) else []
-        is_tested = any(_is_test(one) and one.certainty is Certainty.SURE and not _has_callers(one) for one in found)
+        tests = [one for one in found if _is_test(one) and not _has_callers(one)]
+        is_tested = any(one.certainty is Certainty.SURE for one in tests)
+        is_tested = is_tested or len({one.path for one in tests}) >= _ENOUGH_TEST_FILES
         level = [
             one
             for one in following
@@ -42,6 +49,60 @@ async def impact(finder: UseFinder, definitions: Sequence[Located], depth: int, 
             # Nobody lists the callers of a test's helper, but they are the tests to run.
             and (one.depth < depth or (one.depth < depth + _STEPS_FOR_TESTS and (_is_test(one) or not is_tested)))
         ]
+    return walk.left_out
+
+
+class _Walk:
+    """Bounds the work past the first step. Callers fan out, and a name such as `get` is in most files."""
+
+    def __init__(self, finder: UseFinder) -> None:
+        self.left_out: list[Reached] = []
+        self._finder, self._project = finder, finder.project
+        self._files_left, self._last_byte = _MOST_FILES, _MOST_BYTES
+
+    async def most_telling(self, level: list[Reached]) -> list[Reached]:
+        """The sure before the possible, then the rarer name first."""
+        level = sorted(level, key=lambda one: one.certainty is not Certainty.SURE)
+        width = len(level) if not level[0].depth else 0 if self._is_spent else _MOST_IN_A_STEP
+        self.left_out += level[width:]
+        names = {one: one.definition.name for one in level[:width] if one.definition}
+        await self._finder.expect(names.values())
+        files = {one: len(await self._finder.holders(name)) for one, name in names.items()}
+        return sorted(files, key=lambda one: (one.certainty is not Certainty.SURE, files[one]))
+
+    async def users(self, changed: Reached) -> list[Reached]:
+        definition = changed.definition
+        assert definition
+        is_implicit = definition.name in _CONSTRUCTORS or (
+            definition.name.startswith("__") and definition.name.endswith("__")
+        )
+        found = [] if is_implicit else await self._direct_users(changed, definition)
+        if definition.kind == "method" and found == []:
+            # The language or a framework calls it, on the objects of its class.
+            around = await self._finder.run(lambda: self._project.definitions(changed.path))
+            certainty = changed.certainty if definition.name in _CONSTRUCTORS else Certainty.POSSIBLE
+            if owner := next((one for one in around if one.qualified == definition.parent), None):
+                found = await self._direct_users(changed._replace(certainty=certainty), owner, only_calls=True)
+        if found is None:
+            self.left_out.append(changed)
+        return found or []
+
+    @property
+    def _is_spent(self) -> bool:
+        return self._files_left <= 0 or self._project.bytes_parsed > self._last_byte
+
+    async def _direct_users(
+        self, changed: Reached, used: Definition, *, only_calls: bool = False
+    ) -> list[Reached] | None:
+        """None if they would cost too much."""
+        if changed.depth:
+            if self._is_spent or (files := len(await self._finder.holders(used.name))) > _MOST_FILES_OF_A_NAME:
+                return None
+            self._files_left -= files
+        usage = await self._finder.find([used.name], [Located(changed.path, used)], lambda path: True)
+        if not changed.depth:
+            self._last_byte = self._project.bytes_parsed + _MOST_BYTES
+        return await self._finder.run(lambda: list(_holders(self._project, usage, changed, used.qualified, only_calls)))
 
 
 def _key(reached: Reached) -> tuple[str, int]:
@@ -54,31 +115,6 @@ def _is_test(reached: Reached) -> bool:
 
 def _has_callers(reached: Reached) -> bool:
     return reached.definition is not None and not (_is_test(reached) and _TEST_CASE.match(reached.definition.name))
-
-
-async def _users(finder: UseFinder, changed: Reached) -> list[Reached]:
-    project, definition = finder.project, changed.definition
-    assert definition
-    is_implicit = definition.name in _CONSTRUCTORS or (
-        definition.name.startswith("__") and definition.name.endswith("__")
-    )
-    found = [] if is_implicit else await _direct_users(finder, changed, definition)
-    if definition.kind == "method" and not found:
-        # The language or a framework calls it, on the objects of its class.
-        owners = await finder.run(
-            lambda: [one for one in project.definitions(changed.path) if one.qualified == definition.parent]
-        )
-        certainty = changed.certainty if definition.name in _CONSTRUCTORS else Certainty.POSSIBLE
-        for owner in owners[:1]:
-            found = await _direct_users(finder, changed._replace(certainty=certainty), owner, only_calls=True)
-    return found
-
-
-async def _direct_users(
-    finder: UseFinder, changed: Reached, used: Definition, *, only_calls: bool = False
-) -> list[Reached]:
-    usage = await finder.find([used.name], [Located(changed.path, used)], lambda path: True)
-    return await finder.run(lambda: list(_holders(finder.project, usage, changed, used.qualified, only_calls)))
 
 
 def _holders(project: Project, usage: Usage, changed: Reached, name: str, only_calls: bool) -> Iterator[Reached]:
