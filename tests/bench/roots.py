@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from tests.bench.harness import WORK, server, standard_library, timed_call, timed_run
+from tests.bench.harness import WORK, cpu_during, server, standard_library, timed_call, timed_run
 
 ROOTS, FILES_A_ROOT, RUNS = 300, 20, 9
 SEARCHES = {
@@ -38,7 +38,10 @@ def trees():
 
 async def warm(roots):
     seconds = {}
-    async with server(*roots, backends={"ripgrep": {}}, config={"deadline": 120}) as gateway:
+    async with server(*roots, cache=WORK / "cache-roots", config={"deadline": 120}) as gateway:
+        await gateway.call("search", query="warm the index")
+        while await cpu_during(3) > 0.05:
+            pass
         for name, arguments in SEARCHES.items():
             seconds[name] = statistics.median([await timed_call(gateway, "search", **arguments) for _ in range(RUNS)])
     return seconds

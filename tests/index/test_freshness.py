@@ -288,11 +288,15 @@ async def test_ignore_rules_outside_the_root(tmp_path, open_service, either_way,
 
 @linux_only
 async def test_the_version_changes_with_any_file_and_never_costs_a_sweep(tmp_path, open_service, listings):
-    repo = repo_at(write_tree(tmp_path / "r", modules(2)))
+    repo = repo_at(git_repo(tmp_path / "r", modules(1)))
+    write_tree(repo.root, modules(2))
     async with open_service() as service:
-        assert (await service.version(repo), listings) == (None, [])
+        assert (await service.versions([repo]), listings) == ([None], [])
         await service.index(repo).ready()
-        first = await service.version(repo)
-        assert first is not None and await service.version(repo) == first
+        first = await service.versions([repo])
+        assert first != [None] and await service.versions([repo]) == first
         write_tree(repo.root, {"pkg1/m1.py": "x = 1\n"})
-        assert await service.version(repo) not in (None, first)
+        second = await service.versions([repo], exact=False)
+        assert second not in ([None], first)
+        write_tree(tmp_path, {".ignore": "m1.py"})
+        assert await service.versions([repo]) not in ([None], first, second)

@@ -79,7 +79,9 @@ class RepoIndex:
         self, name: str, *, ignore_case: bool = False, among: Collection[str] | None = None, keeps: Keeps = None
     ) -> Found:
         if among is not None:
-            return await self._on_demand(lambda demand: self._definitions_among(demand, among, name, ignore_case))
+            if not (chosen := self._may_define(among, name)):
+                return Found()
+            return await self._on_demand(lambda demand: self._definitions_among(demand, chosen, name, ignore_case))
         query = Query(name, Mode.SYMBOL, not ignore_case)
         pending, too_large = await self._catch_up(query, keeps), await self._unparsed(query, keeps)
         paths = self._defining(f"\n{fold(name)}\n", keeps)
@@ -225,17 +227,25 @@ class RepoIndex:
         paths = [path for path, entry in inventory.entries.copy().items() if needle in entry.names]
         return [path for path in filter(keeps, paths) if path in inventory.stamps and path not in inventory.pending]
 
+    def _may_define(self, among: Collection[str], name: str) -> Collection[str]:
+        """Those of these files that are worth a look."""
+        inventory, changed = self.inventory, self.sync.changed_since_check()
+        # Where changes are unknown, a stat for each of many files would cost a fair part of the scan itself. Passing
+        # over those that did not define the name when last read can only cost a new definition its place at the top.
+        if changed is None and (len(among) <= _MAX_CHECKED_BESIDE_SEARCH or not inventory.listed):
+            return among
+        wanted, needle = set(among), f"\n{fold(name)}\n"
+        # Many are visited sooner in the order in which they lie in memory.
+        known = inventory.entries if len(wanted) > len(inventory.entries) / 4 else inventory.entries.keys() & wanted
+        entries = ((path, inventory.entries[path]) for path in known if path in wanted)
+        defining = [path for path, entry in entries if needle in entry.names or entry.reason == TOO_LARGE]
+        doubtful = wanted & inventory.pending, wanted.intersection(changed or ())
+        return wanted.difference(inventory.entries).union(defining, *doubtful)
+
     def _definitions_among(self, demand: OnDemand, among: Collection[str], name: str, ignore_case: bool) -> Found:
         exclusions = self.sync.exclusions = self.sync.exclusions.reread(demand.folder)
-        known, needle = self.inventory.entries, f"\n{fold(name)}\n"
+        needle = f"\n{fold(name)}\n"
         paths = [path for path in among if path not in exclusions] if exclusions else among
-        if len(paths) > _MAX_CHECKED_BESIDE_SEARCH and self.inventory.listed:
-            # A stat for each file would cost a fair part of the scan itself. Passing over those that did not define
-            # the name when they were last read can only cost a new definition its place at the top.
-            # They are visited in the order in which they lie in memory, which is quicker.
-            wanted, entries = set(paths), known.copy()
-            defining = [path for path, entry in entries.items() if path in wanted and needle in entry.names]
-            paths = wanted.difference(entries).union(defining, wanted & self.inventory.pending)
         entries = demand.unchanged(paths)
         unknown = [path for path in paths if path not in entries]
         fresh, pending = demand.likeliest(unknown, Query(name, Mode.SYMBOL, not ignore_case), _BESIDE_SEARCH)

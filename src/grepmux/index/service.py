@@ -95,6 +95,14 @@ class IndexService:
         """A number that stays the same only while no file changes. None where it would take a sweep to know."""
         return await self._trees.version(repo) if self._is_loaded("_trees") else None
 
+    async def versions(self, repos: Sequence[Repo], *, exact: bool = True) -> list[int | None]:
+        """For each, a number that stays the same only while no file changes. None where it would take a sweep to know.
+
+        Without `exact` it is quicker, and may be an earlier number. That can only make files seem changed later on.
+        """
+        known = await self._trees.versions(repos, exact=exact) if self._is_loaded("_trees") else [None] * len(repos)
+        return [0 if repo.origin is Origin.REVISION else own for repo, own in zip(repos, known, strict=True)]
+
     def describe_text(self, repo: Repo) -> str:
         """For `status`, with no I/O. Empty until a repository's text index is loaded."""
         return self._text.describe(repo) if self._is_loaded("_text") else ""

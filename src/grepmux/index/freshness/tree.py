@@ -13,7 +13,7 @@ import anyio
 from anyio import to_thread
 
 from grepmux.api import FileList, Jobs, Origin, Repo, current_call
-from grepmux.index.freshness.rules import RULE_NAMES, RuleStates, rule_files
+from grepmux.index.freshness.rules import RULE_NAMES, RuleStates, remembered, rule_files
 from grepmux.index.freshness.stamps import stamp_files
 from grepmux.index.freshness.watcher import Changes, TreeWatch, Watcher
 from grepmux.repos.scan.scanner import TextScanner
@@ -28,8 +28,8 @@ class FileTree:
     def __init__(self, repo: Repo, watcher: Watcher, scanner: TextScanner, jobs: Jobs) -> None:
         self.repo, self.root = repo, str(repo.root)
         self.stamps: dict[str, int] = {}
-        self.facts = FileList(())
-        """What the scanner's listing says besides its `paths`, which are the keys of `stamps`."""
+        self.listing = FileList(self.stamps.keys())  # type: ignore[arg-type]
+        """Its `paths` follow `stamps`."""
         self.problem = ""
         """Why it cannot be watched, and the fix."""
         self.version = 0
@@ -52,13 +52,23 @@ class FileTree:
     def is_watched(self) -> bool:
         return self._watch is not None
 
+    @property
+    def is_quiet(self) -> bool:
+        """Whether no file has changed as of the last events that were collected. The ignore rules may have."""
+        return not (self._watch is None or self._watch.changes or self._lock.locked() or self._unwatched_links)
+
     def is_current(self, rules: RuleStates) -> bool:
         """Whether a check would find nothing. The watcher must just have collected its events."""
-        if self._watch is None or self._watch.changes or self._lock.locked() or self._unwatched_links:
+        if not self.is_quiet:
             return False
         if time.monotonic() - self._swept_at > _AUDIT_SECONDS:
             self._jobs.start((self, "audit"), self._audit)
         return not self._rules_changed(rules)
+
+    def is_unwritten(self) -> bool:
+        """Whether the kernel knows of no change since the last check."""
+        self._watcher.collect()
+        return self.is_quiet
 
     async def check(self) -> None:
         self._watcher.collect()
@@ -103,7 +113,7 @@ class FileTree:
         lists_all = self._must_list_all(touched | folders, arrived)
         listed = set(await self._list(arrived)) if arrived and not lists_all else set()
         # Only a whole listing tells whether its trouble is over, and counts it right.
-        if lists_all or (folders and self.facts.trouble):
+        if lists_all or (folders and self.listing.trouble):
             listed = set(await self._list())
             dropped = known - listed
         else:
@@ -129,17 +139,17 @@ class FileTree:
             rules = await to_thread.run_sync(self._read_rules, self._watch)
             # A partial listing leaves an earlier change of the rules to be noticed.
             self._rules = rules | self._rules if among else rules
-        listed, before = await self._scanner.listing(self.repo, among=among), self.facts
-        self.facts = replace(listed, paths=())
+        listed, before = await self._scanner.listing(self.repo, among=among), self.listing
+        self.listing = replace(listed, paths=before.paths)
         if among:
-            self.facts = replace(
-                self.facts,
+            self.listing = replace(
+                self.listing,
                 trouble=before.trouble or listed.trouble,
                 links=before.links,
                 unwalked=[*{*before.unwalked, *listed.unwalked}],
                 overwalked=before.overwalked | listed.overwalked,
             )
-        if self.version and before.gap != self.facts.gap:
+        if self.version and before.gap != self.listing.gap:
             self.version += 1
         return listed.paths
 
@@ -160,7 +170,9 @@ class FileTree:
                 self.stamps.pop(path, None)
                 self._unwatched_links.discard(path)
         if changed or not self.version:
-            self.facts = replace(self.facts, unwalked=[path for path in self.facts.unwalked if path in self.stamps])
+            self.listing = replace(
+                self.listing, unwalked=[path for path in self.listing.unwalked if path in self.stamps]
+            )
             self.version += 1
             for follower in self.followers:
                 follower(changed)
@@ -185,11 +197,10 @@ class FileTree:
 
     def _read_rules(self, watch: TreeWatch) -> dict[str, object]:
         files = rule_files(self.repo.root, watch.nested_clones) if self.repo.origin is Origin.ROOT else [self.root]
-        states = RuleStates()
-        return {path: states[path] for path in files}
+        return remembered(files)
 
     def _rules_changed(self, now: RuleStates) -> bool:
-        return any(now[path] != state for path, state in self._rules.items())
+        return list(map(now.__getitem__, self._rules)) != list(self._rules.values())
 
     def _root_was_replaced(self) -> bool:
         return RuleStates()[self.root] != self._rules.get(self.root)

@@ -1,6 +1,6 @@
 """The file trees of all the repositories that a gateway has looked at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 from grepmux.api import GrepmuxError, Jobs, Repo, gather
@@ -43,6 +43,14 @@ class FileTrees:
         self._watcher.collect()
         tree = self.by_root.get(str(repo.root))
         return tree.version if tree and not tree.needs_sweep and await self.check([tree]) else None
+
+    async def versions(self, repos: Sequence[Repo], *, exact: bool) -> list[int | None]:
+        self._watcher.collect()
+        trees = [self.by_root.get(str(repo.root)) for repo in repos]
+        watched = {tree for tree in trees if tree and not tree.needs_sweep}
+        doubtful = watched if exact else {tree for tree in watched if not tree.is_quiet}
+        known = (watched - doubtful).union(await self.check(doubtful))
+        return [tree.version if tree and tree in known else None for tree in trees]
 
     def close(self) -> None:
         self._watcher.close()

@@ -29,6 +29,11 @@ class InventorySync:
         # As a job, so that a cancelled call loses none of the changes that it took.
         await self._jobs.start((self, self._rounds + 1), self._round).result()
 
+    def changed_since_check(self) -> Collection[str] | None:
+        """The files whose entries may be out of date although they are not pending. None if any may be."""
+        is_known = self._inventory.listed and not self._lock.locked() and self._tree.is_unwritten()
+        return self._changed | self._inventory.doubtful if is_known else None
+
     async def _round(self) -> None:
         inventory, tree, store = self._inventory, self._tree, self._parses.store
         async with self._lock:
@@ -56,7 +61,7 @@ class InventorySync:
                 await self._settle(stamps, written)
             gone = paths - stamps.keys()
             inventory.doubtful -= paths
-            inventory.update(stamps, gone, excluded, tree.facts.gap)
+            inventory.update(stamps, gone, excluded, tree.listing.gap)
             store.add_entries(tree.root, dict.fromkeys(gone))
 
     def _saved_entries(self) -> dict[str, FileEntry]:

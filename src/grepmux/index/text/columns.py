@@ -1,7 +1,7 @@
 """Where each file of one tree stands in the text index. No I/O; it is changed only on the event loop."""
 
 from collections.abc import Collection, Iterable, Mapping
-from itertools import chain, compress
+from itertools import chain
 
 from grepmux.index.freshness.stamps import rough_size
 from grepmux.index.freshness.tree import FileTree
@@ -25,7 +25,6 @@ class Columns:
         self.special: dict[int, set[str]] = {BINARY: set(), UNFILTERED: set()}
         self.irregular: set[str] = set()
         self.is_saved = True
-        self._in_order: dict[int, list[tuple[str, ...]]] = {}
         tree.followers.append(self.release)
 
     def place(self, files: Iterable[tuple[str, int, int]], segments: Mapping[int, Segment]) -> None:
@@ -40,7 +39,6 @@ class Columns:
             elif segment in segments and column < segments[segment].columns:
                 columns = self.paths.setdefault(segment, {})
                 columns[column] = (*columns.get(column, ()), path)
-                self._in_order.pop(segment, None)
                 if slot & IRREGULAR:
                     self.irregular.add(path)
             else:
@@ -59,7 +57,6 @@ class Columns:
                 continue
             segment, column = split_slot(slot)
             columns = self.paths[segment]
-            self._in_order.pop(segment, None)
             self.irregular.discard(path)
             if others := tuple(own for own in columns.pop(column) if own != path):
                 columns[column] = others
@@ -69,17 +66,14 @@ class Columns:
     def release_segments(self, ids: Iterable[int]) -> None:
         self.release([path for own in ids for paths in self.paths.get(own, {}).values() for path in paths])
 
-    def candidates(self, passing: Mapping[int, int]) -> list[str]:
+    def candidates(self, passing: Mapping[int, set[int]]) -> list[str]:
         """The files that can match, given the passing columns of segments. One that is not given rules nothing out."""
         found = [*self.pending, *self.special[UNFILTERED]]
         for segment, columns in self.paths.items():
             if segment not in passing:
                 found += chain.from_iterable(columns.values())
-            elif mask := passing[segment]:
-                if segment not in self._in_order:
-                    self._in_order[segment] = [columns.get(column, ()) for column in range(max(columns) + 1)]
-                passes = f"{mask:b}"[::-1].encode().replace(b"0", b"\0")
-                found += chain.from_iterable(compress(self._in_order[segment], passes))
+            elif common := columns.keys() & passing[segment]:
+                found += chain.from_iterable(map(columns.__getitem__, common))
         return found
 
     def manifest(self) -> Manifest:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress, count
 from operator import and_, or_
 
 from grepmux.api import Mode, Query
@@ -34,14 +35,19 @@ class Probe:
         return reduce(or_ if self.any_part else and_, own)
 
 
+def columns_in(mask: int) -> set[int]:
+    """The positions of the bits that are set."""
+    return set(compress(count(), f"{mask:b}"[::-1].encode().replace(b"0", b"\0")))
+
+
 def probe_for(query: Query) -> Probe | None:
     """None if it would rule out no file."""
     is_plain = query.mode in (Mode.LITERAL, Mode.SYMBOL)
     condition = Literal(query.text) if is_plain else required(query.pattern)
-    count = _count_literals(condition)
-    if not 0 < count <= _MOST_LITERALS:
+    literals = _count_literals(condition)
+    if not 0 < literals <= _MOST_LITERALS:
         return None
-    return _probe(condition, min(max(_MOST_GRAMS // count, _GRAMS_A_LITERAL[0]), _GRAMS_A_LITERAL[-1]))
+    return _probe(condition, min(max(_MOST_GRAMS // literals, _GRAMS_A_LITERAL[0]), _GRAMS_A_LITERAL[-1]))
 
 
 def _count_literals(condition: Condition) -> int:

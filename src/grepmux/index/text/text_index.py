@@ -6,7 +6,6 @@ A file that is new, changed or not indexed yet is simply scanned, so the index c
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -18,7 +17,7 @@ from grepmux.index.freshness.trees import FileTrees
 from grepmux.index.text.builder import TextBuilder
 from grepmux.index.text.columns import BINARY, UNFILTERED, Columns, text_bytes
 from grepmux.index.text.costs import sweep_pays
-from grepmux.index.text.probe import Probe, probe_for
+from grepmux.index.text.probe import Probe, columns_in, probe_for
 from grepmux.index.text.store import Manifest, Segment, TextStore, split_slot
 from grepmux.repos.scan.narrowing import Narrowed
 
@@ -162,10 +161,10 @@ class TextIndex:
         self._extents.update({root: (len(manifest.paths), size) for root, (manifest, size) in sized.items()})
         self.store.save(sized)
 
-    def _passing(self, segments: Iterable[Segment], probe: Probe) -> dict[int, int]:
+    def _passing(self, segments: Iterable[Segment], probe: Probe) -> dict[int, set[int]]:
         """The columns that pass, for each of these segments that could be read."""
         read = ((segment, self.store.rows(segment, probe.bits(segment.bits))) for segment in segments)
-        return {segment.id: probe.passing(segment.bits, rows) for segment, rows in read if rows}
+        return {segment.id: columns_in(probe.passing(segment.bits, rows)) for segment, rows in read if rows}
 
 
 def _is_ready(own: Columns) -> bool:
@@ -173,9 +172,9 @@ def _is_ready(own: Columns) -> bool:
     return len(own.pending) <= max(WORTH_A_BUILD, len(own.slots))
 
 
-def _as_narrowed(own: Columns, passing: Mapping[int, int] | None) -> Narrowed:
+def _as_narrowed(own: Columns, passing: Mapping[int, set[int]] | None) -> Narrowed:
     return Narrowed(
-        replace(own.tree.facts, paths=own.tree.stamps.keys()),  # type: ignore[arg-type]
+        own.tree.listing,
         None if passing is None else Coverage(left=own.candidates(passing)),
         frozenset(own.special[BINARY]),
         [*own.irregular, *own.pending, *own.special[UNFILTERED]],

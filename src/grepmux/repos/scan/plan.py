@@ -69,7 +69,7 @@ class Planner:
             named = self._kept(listing.paths) if named is None else named
             return Plan(prefix_of(repo.root), None, named, suspects, listing, known.binary, narrowed_to)
         walk = Walk.of(repo, ignored=False)
-        (bulky,) = await self._census.bulky({walk.prefix: listing})
+        (bulky,) = await self._census.bulky({walk.prefix: FileList([*known.binary, *known.irregular])})
         walk = walk.narrowed(self._within, bulky)
         return Plan(walk.prefix, walk, self._kept(listing.unwalked), suspects, listing, known.binary, narrowed_to)
 

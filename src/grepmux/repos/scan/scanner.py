@@ -102,17 +102,18 @@ class TextScanner:
     ) -> list[Counts]:
         reading, selection = self._reading(query), Selection(within, keeps)
         planner = Planner(reading, self._sets, self._census, selection)
-        counts = {repo.name: Counts({}, trouble=_gone(repo)) for repo in repos if not os.path.isdir(repo.root)}
+        whole = [repo for repo in repos if not (only and repo.name in only)]
+        known = await self.index.narrow(whole, query) if self.index and whole and not ignored else {}
+        gone = (repo for repo in repos if repo.root not in known and not os.path.isdir(repo.root))
+        counts = {repo.name: Counts({}, trouble=_gone(repo)) for repo in gone}
         if repos and len(counts) == len(repos):
             raise Unavailable(_gone(repos[0]))
         for group in apart([repo for repo in repos if repo.name not in counts]):
             plans = {repo.name: Plan.for_files(repo, only[repo.name]) for repo in group if only and repo.name in only}
-            rest = [repo for repo in group if repo.name not in plans]
-            known = await self.index.narrow(rest, query) if self.index and rest and not ignored else {}
-            for repo in rest:
-                if repo.root in known:
+            for repo in group:
+                if repo.name not in plans and repo.root in known:
                     plans[repo.name] = await planner.from_index(repo, known[repo.root])
-            if rest := [repo for repo in rest if repo.name not in plans]:
+            if rest := [repo for repo in group if repo.name not in plans]:
                 plans.update(zip((repo.name for repo in rest), await planner.from_disk(rest, ignored), strict=True))
             counts.update(zip(plans, await count(list(plans.values()), reading, self._census, selection), strict=True))
         return [counts[repo.name] for repo in repos]

@@ -4,6 +4,7 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,7 @@ PATH_CHARACTERS = 7_000 if os.name == "nt" else 96_000
 _MAX_PRUNED = 500
 
 
+@lru_cache(maxsize=4096)
 def prefix_of(folder: Path) -> str:
     """What the full names of a folder's files start with."""
     return folder.as_posix().rstrip("/") + "/"
