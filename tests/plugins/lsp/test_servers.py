@@ -7,25 +7,26 @@ import sys
 import anyio
 import pytest
 
+from tests.index.resolution.marks import SYMBOLS
 from tests.support.programs import require
 from tests.support.results import states_of
 from tests.support.trees import git, git_repo, write_tree
 
-# In each project, only inference through a generic function tells the two calls of `send` apart.
+# In each project, only the types of the standard library tell the two calls of `send` apart. The index has none.
 PYTHON = {
     "net.py": "class A:\n    def send(self): ...\n\n\nclass B:\n    def send(self): ...\n",
     "use.py": "from net import A, B\n\nmax([A()], key=id).send()\nmax([B()], key=id).send()\n",
 }
 TYPESCRIPT = {
     "net.ts": "export class A {\n  send() {}\n}\nexport class B {\n  send() {}\n}\n",
-    "use.ts": 'import { A, B } from "./net";\nconst same = <T>(x: T) => x;\n/* é😀 */ same(new A()).send();\n'
+    "use.ts": 'import { A, B } from "./net";\nconst same = Object.seal;\n/* é😀 */ same(new A()).send();\n'
     "same(new B()).send();\n",
     "tsconfig.json": "{}",
 }
 GO = {
     "net.go": "package p\nfunc (A) Send() {}\ntype A struct{}\ntype B struct{}\nfunc (B) Send() {}\n",
-    "use.go": "package p\nfunc same[T any](x T) T { return x }\nfunc one() { same(A{}).Send() }\n"
-    "func two() { same(B{}).Send() }\n",
+    "use.go": 'package p\nimport "sync/atomic"\nfunc one() { new(atomic.Pointer[A]).Load().Send() }\n'
+    "func two() { new(atomic.Pointer[B]).Load().Send() }\n",
     "go.mod": "module example.com/p\n\ngo 1.21\n",
 }
 
@@ -58,6 +59,8 @@ async def until_status_says(gateway, text):
 async def test_a_server_decides_and_follows_edits(connect, tmp_path, program, language, files, name):
     root = git_repo(tmp_path / "my project", files)
     use = next(root.glob("use.*"))
+    async with connect(root, backends=SYMBOLS) as gateway:
+        assert await uses_of(gateway, name) == [(use.name, 3, "possible"), (use.name, 4, "possible")]
     async with connect(root, **with_lsp(servers={language: {"command": require(program)}})) as gateway:
         assert await uses_of(gateway, name) == [(use.name, 3, "sure")]
         assert git(root, "status", "--porcelain", "--ignored") == ""
