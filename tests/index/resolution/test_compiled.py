@@ -161,3 +161,15 @@ func use(outer Outer) {
 }
 """
     await check(connect, tmp_path, {"p.go": code}, "Near.Close")
+
+
+async def test_go_follows_a_value_that_is_made_once(tmp_path, connect):
+    code = """\
+package p
+import "sync"
+type Pool struct{}
+func (Pool) Close() {} // @def
+var pool = sync.OnceValue(func() Pool { return Pool{} })
+func use() { pool().Close() } // @sure
+"""
+    await check(connect, tmp_path, {"p.go": code}, "Pool.Close")

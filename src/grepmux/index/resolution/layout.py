@@ -29,7 +29,11 @@ class Layout:
 
     def files_ending(self, tail: str) -> list[str]:
         """The files whose last folders and name are `tail`."""
-        return _ending(self._by_name, tail)
+        folder, _, name = tail.rpartition("/")
+        if not folder:
+            return _ending(self._by_name, name)
+        # Thousands of files may share a name such as `__init__.py`, but few folders do.
+        return sorted(path for own in self.folders_ending(folder) if (path := f"{own}/{name}") in self.paths)
 
     def folders_ending(self, tail: str) -> list[str]:
         return _ending(self._folders_by_name, tail)

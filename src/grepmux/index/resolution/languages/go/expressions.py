@@ -122,6 +122,9 @@ class GoFile(GoDeclarations):
         callee, text = self.value(function), self.text(function)
         if arguments and text in ("new", "make", "append") and isinstance(callee[0], Foreign):
             return self.value(arguments[0]) if text == "append" else self.type(arguments[0])
+        if arguments and text in ("sync.OnceValue", "sync.OnceValues"):
+            # These alone of their package hand back the program's own objects.
+            return self.value(arguments[0])
         name = child(function, "field") or function
         if name and name.type in self.NAMES:
             entities = self.meaning(name).entities
