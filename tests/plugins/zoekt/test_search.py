@@ -20,7 +20,7 @@ WIDE_LINES = sorted(
 def zoekt(connect, tmp_path, url):
     @asynccontextmanager
     async def opened(projects=(SHOP,), **settings):
-        backends = {"zoekt": {"url": url, "projects": list(projects), **settings}, "ripgrep": {}}
+        backends = {"zoekt": {"url": url, "projects": list(projects), "deadline": 60, **settings}, "ripgrep": {}}
         async with connect(write_tree(tmp_path / "local", {"note.txt": "nothing\n"}), backends=backends) as gateway:
             yield gateway
 
