@@ -51,7 +51,7 @@ PATTERNS = {
         "assert_eq!($$$)",
     ],
 }
-RARE = [("python", "$S.set_inheritable($A)"), ("python", "make_archive($$$)"), ("go", "$A.SetLinger($B)")]
+RARE = [("python", "$S.set_inheritable($A)"), ("python", "make_archive($$$)"), ("go", "setLinger($A, $B)")]
 
 
 def command(language, pattern):

@@ -76,7 +76,7 @@ class StructuralBackend(Backend):
         if is_installed and request.language and not is_searchable(request.language):
             return Page(state=State.PARTIAL, detail=f"ast-grep does not read {request.language}. Use mode=regex")
         candidates = await gather(partial(self._candidates, request), request.repos)
-        places = sorted(
+        places: list[list[Any]] = sorted(
             [number, category_of(path).value, path] for number, own in enumerate(candidates) for path in own.paths
         )
         places = [place for place in places if place > after]
