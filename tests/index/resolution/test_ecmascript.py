@@ -124,6 +124,14 @@ function visit(place: any, home = new Url(), disk = new Disk()) {
   if (isDisk(place) || home) place.open(); // @possible
   home.open(); // @sure
   disk.open();
+  [disk].filter(isUrl)[0].open(); // @sure
+  [disk].concat(place)[0].open(); // @possible
+  if (!isDisk(place)) {
+    place.open(); // @possible
+    return;
+  }
+  place.open();
+  load().forEach((place) => place.open()); // @possible
 }
 """
     await check(connect, tmp_path, {"places.ts": code}, "Url.open")

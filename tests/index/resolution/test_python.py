@@ -141,3 +141,31 @@ def visit_all(more):
     places[1].open()  # @possible
 """
     await check(connect, tmp_path, {"places.py": code}, "Url.open")
+
+
+async def test_defaults_early_exits_and_replaceable_classes(tmp_path, connect):
+    code = """\
+from collections.abc import Iterable
+class Disk:
+    def open(self): ...
+class Url(Disk):
+    def open(self): ...  # @def
+class Text:
+    def open(self): ...
+class View:
+    kind = Disk
+    def show(self, texts: dict[str, Text], pair: tuple[Text, Url], place):
+        self.kind().open()  # @possible
+        texts.get("a").open()
+        texts.get("a", Url()).open()  # @sure
+        pair[1:][0].open()  # @sure
+        if isinstance(place, Iterable):
+            place.open()  # @possible
+        if not isinstance(place, Text) or place.open():
+            place.open()  # @possible
+            return
+        place.open()
+        for place in self.places:
+            place.open()  # @possible
+"""
+    await check(connect, tmp_path, {"places.py": code}, "Url.open")

@@ -62,6 +62,10 @@ def concrete(values: Values) -> Values:
     return tuple(UNKNOWN if isinstance(value, TypeVariable) else value for value in either(bounds))
 
 
+def or_subtypes(values: Values) -> Values:
+    return tuple(replace(one, is_exact=False) if isinstance(one, Instance) else one for one in values)
+
+
 def substitute(values: Values, environment: Environment, receiver: Instance | None = None) -> Values:
     if not environment and receiver is None:
         return values

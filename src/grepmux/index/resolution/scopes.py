@@ -55,13 +55,15 @@ class Scopes(ABC):
                 yield node
 
     def is_reassigned(self, use: Node, since: int) -> bool:
-        """Whether a variable or a member is given another value between an offset and this use of it."""
+        """Whether a variable or a member is set or declared anew between an offset and this use of it."""
         written = self.code[use.start_byte : use.end_byte]
         for at in occurrences(self.code, written, since, use.start_byte):
             target = self.node_at(at, at + len(written))
             statement = next((around for around in ancestors(target) if "pattern" not in around.type), self.root)
-            is_set = "assignment" in statement.type and holds(child(statement, "left"), target)
-            if is_set and not holds(statement, use):
+            if "assignment" in statement.type and holds(child(statement, "left"), target):
+                if not holds(statement, use):
+                    return True
+            elif target.type in self.NAMES and self.declared(target):
                 return True
         return False
 

@@ -1,7 +1,6 @@
 """The scopes of JavaScript and TypeScript, and what declares a name in them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -179,7 +178,8 @@ class EcmaScriptDeclarations(EcmaScriptExports):
         if kind == "for_in_statement":
             return inference.item(self.value(child(holder, "right")), None) if has_token(holder, "of") else ANYTHING
         if kind in PARAMETERS and (child(holder, "type") or self._has_its_default_type(holder)):
-            return self._declared_type(holder)
+            # A caller may pass an object of a subtype in place of the default.
+            return inference.or_subtypes(self._typed_or(holder, child(holder, "value")))
         if kind in PARAMETERS or kind in ("formal_parameters", "arrow_function"):
             function, own = self.scope_around(node), holder if kind in PARAMETERS else node
             listed = self.parameters(function)
@@ -194,11 +194,6 @@ class EcmaScriptDeclarations(EcmaScriptExports):
     def _has_its_default_type(self, parameter: Node) -> bool:
         """A lambda's parameter gets its type from where the lambda stands instead."""
         return child(parameter, "value") is not None and self.scope_around(parameter).type not in LAMBDAS
-
-    def _declared_type(self, parameter: Node) -> Values:
-        # A caller may pass an object of a subtype in place of the default.
-        values = self._typed_or(parameter, child(parameter, "value"))
-        return tuple(replace(one, is_exact=False) if isinstance(one, Instance) else one for one in values)
 
     def _typed_or(self, node: Node, value: Node | None) -> Values:
         return self.type(child(node, "type")) if child(node, "type") else self.value(value)

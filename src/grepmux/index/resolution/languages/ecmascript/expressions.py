@@ -1,6 +1,6 @@
 """What the names and expressions of JavaScript and TypeScript stand for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tree_sitter import Node
@@ -9,6 +9,7 @@ from grepmux.index.resolution import inference
 from grepmux.index.resolution.languages.ecmascript.annotations import EcmaScriptAnnotations
 from grepmux.index.resolution.languages.ecmascript.declarations import CLASSES, FIELDS, FUNCTIONS, LAMBDAS, PARAMETERS
 from grepmux.index.resolution.languages.ecmascript.exports import EXPORTS, IMPORT_PARTS
+from grepmux.index.resolution.languages.ecmascript.flow import passed_checks
 from grepmux.index.resolution.model import (
     ANYTHING,
     PLAIN,
@@ -25,7 +26,7 @@ from grepmux.index.resolution.model import (
     either,
     is_known,
 )
-from grepmux.index.resolution.nodes import ancestors, child, enclosing, first, has_token, holds, last, parts, type_of
+from grepmux.index.resolution.nodes import child, enclosing, first, has_token, last, parts, type_of
 from grepmux.index.resolution.source_file import words, yielding
 
 _LITERALS = words("string template_string number true false regex unary_expression update_expression")
@@ -161,42 +162,35 @@ class EcmaScriptFile(EcmaScriptAnnotations):
                 else ANYTHING
             )
             return container("Array", elements)
-        return super().foreign_result(callee, arguments, types)
+        if callee.name in ("filter", "find") and arguments and (guarded := self._guarded_type(arguments[0])):
+            return container("Array", guarded) if callee.name == "filter" else guarded
+        result = super().foreign_result(callee, arguments, types)
+        return either((result, *map(self.value, arguments))) if callee.name == "concat" else result
 
     def _narrowed(self, node: Node) -> Values:
         """The type that an `instanceof` or a type guard around this use asks for."""
         written = self.code[node.start_byte : node.end_byte]
         if written + b" instanceof " not in self.code and b"(" + written + b")" not in self.code:
             return ()
-        for check in self._passed_checks(node):
+        for check in passed_checks(node):
             if (proven := self._proven_by(check, self.text(node))) and not self.is_reassigned(node, check.end_byte):
                 return proven
         return ()
-
-    def _passed_checks(self, node: Node) -> Iterator[Node]:
-        """The conditions that hold where a node runs, the nearest first."""
-        for around in ancestors(node):
-            if holds(child(around, "consequence"), node):
-                yield from self._conjuncts(child(around, "condition"))
-            elif self.text(child(around, "operator")) == "&&" and holds(child(around, "right"), node):
-                yield from self._conjuncts(child(around, "left"))
-
-    def _conjuncts(self, condition: Node | None) -> Iterator[Node]:
-        if type_of(condition) == "parenthesized_expression" or self.text(child(condition, "operator")) == "&&":
-            yield from (one for part in reversed(parts(condition)) for one in self._conjuncts(part))
-        elif condition:
-            yield condition
 
     def _proven_by(self, check: Node, subject: str) -> Values:
         if self.text(child(check, "operator")) == "instanceof" and self.text(child(check, "left")) == subject:
             return inference.objects_of(self.value(child(check, "right")))
         if check.type != "call_expression" or self.text(child(check, "arguments")) != f"({subject})":
             return ()
-        guards = inference.signatures(self.value(child(check, "function")), 1)
-        proven = either(guard.file.type(_asserted(guard.node)) for guard in guards)
+        proven = self._guarded_type(child(check, "function"))
         # A guard of a wider kind, such as `isObject`, leaves the subject's own type in force.
         is_class = all(isinstance(one, Instance) and one.type.node.type in CLASSES for one in proven)
         return proven if is_class else ()
+
+    def _guarded_type(self, function: Node | None) -> Values:
+        """What a type guard asserts. Nothing, if the function is none."""
+        asserted = [(one.file, _asserted(one.node)) for one in inference.signatures(self.value(function), 1)]
+        return either(file.type(node) for file, node in asserted) if all(node for _, node in asserted) else ()
 
     def _this(self, node: Node) -> Values:
         function = enclosing(node, _HAS_OWN_THIS)

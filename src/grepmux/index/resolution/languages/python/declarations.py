@@ -151,6 +151,9 @@ class PythonDeclarations(SourceFile):
             found.kind, found.infer = Kind.TYPE_PARAMETER, lambda: self.type(bound)
         elif found.find_owner and type_of(right) == "call":
             found.infer = lambda: either(map(self._as_attribute, infer()))
+        elif found.find_owner:
+            # A class that is named in another's body, such as `form_class`, is there for subclasses to replace.
+            found.infer = lambda: inference.or_subtypes(infer())
         return found
 
     def _as_attribute(self, value: Value) -> Values:

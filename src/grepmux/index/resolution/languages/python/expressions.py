@@ -9,7 +9,7 @@ from grepmux.api import Category, category_of
 from grepmux.index.resolution import inference
 from grepmux.index.resolution.languages.python.annotations import PythonAnnotations
 from grepmux.index.resolution.languages.python.declarations import PARAMETER_LISTS
-from grepmux.index.resolution.languages.python.flow import reaching
+from grepmux.index.resolution.languages.python.flow import is_true_at, reaching
 from grepmux.index.resolution.languages.python.modules import find_module
 from grepmux.index.resolution.layout import folders_above, joined
 from grepmux.index.resolution.model import (
@@ -36,6 +36,11 @@ _SEQUENCES = words("list set list_comprehension set_comprehension generator_expr
 _SAME_ELEMENTS = words("list set frozenset sorted reversed iter aiter deque")
 _TAKE_AN_ATTRIBUTE = ("getattr", "hasattr", "setattr", "delattr", "patch.object")
 _BETWEEN_TYPES = words("type type_parameter list tuple binary_operator")
+_BY_SHAPE = words(
+    "Iterable Iterator Generator AsyncIterable AsyncIterator Sized Container Collection Hashable Awaitable PathLike"
+)
+"""Any class with the right methods is an instance of these, so the test tells nothing of its other methods."""
+_TAKE_A_DEFAULT = words("get pop setdefault next")
 _STAND_INS = ("Mock", "Proxy", "LazyObject")
 """Foreign classes whose objects pass for those of any other."""
 
@@ -185,18 +190,8 @@ class PythonFile(PythonAnnotations):
         call = self.node_at(at, at + len(test)) if at >= 0 else None
         if call is None or call.type != "call" or holds(call, node) or self.is_reassigned(node, at):
             return ()
-        for around in ancestors(call):
-            if around.type == "assert_statement":
-                proven = holds(around.parent, node)
-            elif around.type in ("if_statement", "elif_clause"):
-                proven = holds(child(around, "consequence"), node)
-            elif around.type == "boolean_operator" and self.text(child(around, "operator")) == "and":
-                if not (proven := holds(around, node)):
-                    continue
-            else:
-                break
-            return self.type(last(child(call, "arguments"))) if proven else ()
-        return ()
+        proven = self.type(last(child(call, "arguments"))) if is_true_at(call, node) else ()
+        return () if any(isinstance(one, Foreign) and one.name in _BY_SHAPE for one in proven) else proven
 
     def _call(self, node: Node) -> Values:
         function, holder = child(node, "function"), child(node, "arguments")
@@ -209,6 +204,8 @@ class PythonFile(PythonAnnotations):
 
     def foreign_result(self, callee: Foreign, arguments: Sequence[Node], types: tuple[Values, ...]) -> Values:
         name = callee.name
+        if name in _TAKE_A_DEFAULT and len(arguments) == 2:
+            return either((self.foreign_result(callee, arguments[:1], types), self.value(arguments[1])))
         if callee.is_imported and arguments:
             if name == "cast":
                 return self.type(arguments[0])
@@ -229,7 +226,8 @@ class PythonFile(PythonAnnotations):
     def _subscript(self, node: Node) -> Values:
         whole, index = self.value(child(node, "value")), child(node, "subscript")
         if type_of(index) == "slice":
-            return whole
+            is_tuple = any(isinstance(value, Foreign) and value.name == "tuple" for value in whole)
+            return container("list", self.elements(whole)) if is_tuple else whole
         alternatives = []
         for value in inference.concrete(whole) or ANYTHING:
             if isinstance(value, Instance):
