@@ -102,7 +102,7 @@ def question_examples(questions, clone_of, embeddings):
         # The whole repository has the tests, docs and examples that a real root has.
         for whole in (False, True):
             revision = Revision(clone, own[0].revision, "" if whole else root)
-            matrices = None if whole else revision.matrices(embeddings)
+            matrices = None if whole or not embeddings else revision.matrices(embeddings)
             for labelled in own:
                 for ranking in rankings(Question.read(labelled.query), revision, matrices, embeddings):
                     yield QuestionExample(labelled, revision, ranking, whole)
@@ -173,7 +173,8 @@ def report_examples(reports, clone_of, embeddings):
         for labelled in own:
             revision = Revision(clone, labelled.revision)
             functions = labelled.functions or clone.functions_changed(labelled)
-            for ranking in rankings(Report.read(labelled.query), revision, revision.matrices(embeddings), embeddings):
+            matrices = embeddings and revision.matrices(embeddings)
+            for ranking in rankings(Report.read(labelled.query), revision, matrices, embeddings):
                 yield ReportExample(labelled, functions, ranking)
 
 
@@ -214,11 +215,13 @@ def main():
     parser.add_argument("--questions", type=Path, nargs="+", default=[])
     parser.add_argument("--check", type=Path, nargs="+", default=[], help="questions to score but not to fit")
     parser.add_argument("--reports", type=Path)
-    parser.add_argument("--model", default=SemanticSettings().model_name, help="an ONNX model's name or folder")
+    parser.add_argument(
+        "--model", default=SemanticSettings().model_name, help="an ONNX model's name or folder, or none"
+    )
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "grepmux-fit"))
     parser.add_argument("--write", action="store_true", help=f"put the weights into the plugin's {WEIGHTS.name}")
     options = parser.parse_args()
-    embeddings, fitted = Embeddings(options.cache, options.model), {}
+    embeddings, fitted = None if options.model == "none" else Embeddings(options.cache, options.model), {}
 
     def clone_of(name):
         return Clone(options.clones / name, options.cache)

@@ -5,13 +5,23 @@ import pickle
 import re
 import sqlite3
 import subprocess
-from functools import partial
+from functools import cache, partial
 from hashlib import blake2b
 
 import numpy as np
 
-from grepmux.api import Category, Chunk, Definition, ParsedFile, Source, category_of, decode, is_binary, looks_secret
-from grepmux.api.files import is_installed
+from grepmux.api import (
+    Category,
+    Chunk,
+    Definition,
+    ParsedFile,
+    Source,
+    category_of,
+    decode,
+    is_binary,
+    is_installed,
+    looks_secret,
+)
 from grepmux.index.parsing.languages import BUILT_IN
 from grepmux.index.parsing.parser import Parser
 from grepmux_semantic.embedding.matrix import FileVectors, Matrix, quantized
@@ -20,12 +30,17 @@ from grepmux_semantic.embedding.passages import chunks_of, summary_of
 from grepmux_semantic.embedding.selection import files_to_embed
 from grepmux_semantic.lexical.analysis import Analyser
 from grepmux_semantic.lexical.corpus import SEGMENT_FILES, Corpus, IndexedFile, Segment
-from grepmux_semantic.lexical.history import History, log_arguments
+from grepmux_semantic.lexical.history import COMMITS, History, log_arguments
 from grepmux_semantic.lexical.parsed_text import ParsedText
 from grepmux_semantic.lexical.records import FORMAT
 from grepmux_semantic.settings import SemanticSettings
 
 LARGEST_FILE = 1 << 20
+
+
+@cache
+def is_ranked(path):
+    return not is_installed(path) and not looks_secret(path)
 
 
 class Kept:
@@ -50,9 +65,12 @@ class Kept:
 
 
 class Embeddings:
-    def __init__(self, cache, name):
+    def __init__(self, folder, name):
         self.name = name
-        self._model, self._kept = OnnxModel(name, SemanticSettings()), Kept(cache, f"vectors-{name.replace('/', '--')}")
+        self._model, self._kept = (
+            OnnxModel(name, SemanticSettings()),
+            Kept(folder, f"vectors-{name.replace('/', '--')}"),
+        )
 
     def of(self, text):
         key = blake2b(text.encode("utf-8", "replace"), digest_size=12).hexdigest()
@@ -60,11 +78,11 @@ class Embeddings:
 
 
 class Clone:
-    def __init__(self, folder, cache):
+    def __init__(self, folder, kept):
         self.folder = folder
-        self._parses, self._derived = Kept(cache, "parses"), Kept(cache, f"derived-{FORMAT}")
+        self._parses, self._derived = Kept(kept, "parses"), Kept(kept, f"derived-{FORMAT}")
         self._parser, self._analyser, self._records, self._vectors = Parser(BUILT_IN), Analyser(), {}, {}
-        self._objects = None
+        self._objects, self._commits = None, {}
 
     def git(self, *arguments, root=""):
         return subprocess.check_output(["git", *arguments], cwd=self.folder / root)
@@ -110,7 +128,16 @@ class Clone:
     def history(self, revision, root):
         """Of the commits up to `revision`, and no later."""
         arguments = [f"--relative={root}" if one == "--relative" and root else one for one in log_arguments(revision)]
-        return History(os.fsdecode(self._derived.data(" ".join(arguments), partial(self.git, *arguments))))
+        if root:
+            return History(os.fsdecode(self._derived.data(" ".join(arguments), partial(self.git, *arguments))))
+        # Revisions share most of their commits, so each commit's files are listed once.
+        commits = self.git("rev-list", "--no-merges", f"--max-count={COMMITS}", revision).decode().split()
+        if new := [commit for commit in commits if commit not in self._commits]:
+            command = ["git", "log", "--no-walk=unsorted", "--stdin", *arguments[2:-2]]
+            run = partial(subprocess.check_output, command, cwd=self.folder, input="\n".join(new).encode())
+            log = self._derived.data(f"log {blake2b(''.join(new).encode()).hexdigest()}", run)
+            self._commits.update(zip(new, os.fsdecode(log).split("\0\1")[1:], strict=True))
+        return History("".join(f"\0\1{self._commits[commit]}" for commit in commits))
 
     def functions_changed(self, report):
         """A rough label: what the first later commit that names the report's number, or has all its files, changed."""
@@ -145,7 +172,7 @@ class Revision:
         for row in os.fsdecode(clone.git("ls-tree", "-rzl", f"{revision}:{root}")).split("\0")[:-1]:
             (mode, _, blob, size), path = row.split("\t", 1)[0].split(), row.split("\t", 1)[1]
             usable = mode.startswith("100") and size.isdigit() and int(size) < LARGEST_FILE
-            if usable and not is_installed(path) and not looks_secret(path) and clone.record(path, blob):
+            if usable and is_ranked(path) and clone.record(path, blob):
                 self.blobs[path] = blob
         entries = [IndexedFile(path, key) for key, path in enumerate(self.blobs)]
         groups = [entries[start : start + SEGMENT_FILES] for start in range(0, len(entries), SEGMENT_FILES)]
@@ -166,7 +193,7 @@ class Revision:
                 {
                     path: FileVectors(key, *self.clone.vectors(embeddings, passages_of, tier, path, self.blobs[path]))
                     for path, key in entries
-                    if category_of(path) == Category.SOURCE and not path.endswith((".po", ".html"))
+                    if category_of(path) == Category.SOURCE and not path.endswith(".html")
                 }
             )
             for (tier, passages_of), entries in zip(tiers.items(), chosen, strict=True)

@@ -41,6 +41,8 @@ class History:
         self._paths: list[list[str]] = []
         self._commits: dict[int, list[int]] = {}
         """By term: those whose subject has it."""
+        self._touching: dict[str, list[int]] = {}
+        """By path: those that changed it."""
         self._lengths: list[int] = []
         terms_in = cache(terms_of)
         for commit in log.split("\0\1")[1:]:
@@ -51,6 +53,7 @@ class History:
             recency = len(paths) ** -0.5 * 0.5 ** (number / _HALF_LIFE)
             for path in paths:
                 self.activity[path] = self.activity.get(path, 0) + recency
+                self._touching.setdefault(path, []).append(number)
             terms = {term for word in words_in(subject[:200]) for term in terms_in(word)}
             for term in terms:
                 self._commits.setdefault(term, []).append(number)
@@ -63,6 +66,15 @@ class History:
         for number in takewhile(lambda number: number < _RECENT, self._commits.get(term, ())):
             for path in self._paths[number]:
                 files[path] = files.get(path, 0) + len(self._paths[number]) ** -0.5
+        return files
+
+    def changed_with(self, path: str) -> Mapping[str, float]:
+        """By path: its share in the latest commits of another file."""
+        numbers, files = self._touching.get(path, [])[:_MOST_ALIKE], dict[str, float]()
+        for number in numbers:
+            for other in self._paths[number]:
+                files[other] = files.get(other, 0) + len(self._paths[number]) ** -0.5 / (len(numbers) + 1)
+        files.pop(path, None)
         return files
 
     def files_of_commits_like(self, weights: Mapping[int, float]) -> Mapping[str, float]:

@@ -18,6 +18,7 @@ from grepmux_semantic.store import Store
 _MANY_FILES = 500
 _ROUNDS = 3
 _GATHERING_SECONDS = 0.5
+_FILES_A_GATHERING = 5000
 _CLAIM_SECONDS = 60
 _HISTORY_SECONDS = 600
 
@@ -119,7 +120,8 @@ class WordIndex:
         snapshot = await self.snapshot()
         while len(snapshot.pending) > _MANY_FILES:
             await self._absorb(snapshot)
-            await anyio.sleep(_GATHERING_SECONDS)
+            # A snapshot passes over all the files on the event loop, so a large tree gets fewer of them.
+            await anyio.sleep(_GATHERING_SECONDS * max(1, len(snapshot.digests) / _FILES_A_GATHERING))
             snapshot = await self.snapshot()
         await self._absorb(snapshot)
         if snapshot.pending:

@@ -10,7 +10,6 @@ from grepmux_semantic.reports.evidence import Evidence
 from grepmux_semantic.reports.sections import Section
 
 _TYPICAL_LENGTH = 100
-_CONSTRUCTORS = [hashed(name) for name in ("init", "new", "constructor", "construct", "initialize")]
 
 
 def definition_signals(evidence: Evidence, nearness: Nearness | None) -> dict[str, Floats]:
@@ -25,7 +24,6 @@ def definition_signals(evidence: Evidence, nearness: Nearness | None) -> dict[st
         "size": np.log(rows["length"] + 5.0) / 3,
         "function": is_function * 1.0,
         "not_value": (rows["sort"] != Sort.VALUE) * 1.0,
-        "constructor": np.isin(rows["name"], _CONSTRUCTORS) * 1.0,
         "calls_named": np.sqrt(evidence.by_definition(evidence.line_owners[lines], worth)),
         "called_by_named": np.sqrt(evidence.callees(pointed_at)),
         "called_by_matching": np.sqrt(evidence.callees(signals["text"] ** 3 * is_function)),
@@ -58,7 +56,6 @@ def _text(evidence: Evidence) -> dict[str, Floats]:
         "text": scored(pool.shares),
         "text_title": scored(evidence.shares(Section.TITLE)),
         "text_prose": scored(evidence.shares(Section.PROSE)),
-        "text_code": scored(evidence.shares(Section.CODE, Section.ERROR)),
         "text_distinctive": scored(pool.shares, distinctive),
         "title_distinctive": scored(evidence.shares(Section.TITLE), distinctive),
     }
@@ -87,10 +84,19 @@ def _names(evidence: Evidence) -> dict[str, Floats]:
         "name_words_title": by_words(evidence.shares(Section.TITLE)),
         "named_in_title": named(Section.TITLE),
         "named_in_prose": named(Section.PROSE),
-        "named_in_code": named(Section.CODE, Section.ERROR),
         "parent_named": of_parent,
+        "parent_words": _of_parents(evidence, by_words(pool.shares) + by_words(evidence.shares(Section.TITLE))) / 2,
         "member": np.isin(pairs, np.array([owner << 32 | name for owner, name in report.members], np.uint64)) * 1.0,
     }
+
+
+def _of_parents(evidence: Evidence, values: Floats) -> Floats:
+    """For each definition, the value of the one in its file that it belongs to."""
+    rows, files = evidence.pool.definitions, evidence.pool.definition_file.astype(np.uint64) << np.uint64(32)
+    keys, which = np.unique(np.concatenate([files | rows["name"], files | rows["parent"]]), return_inverse=True)
+    best = np.zeros(len(keys))
+    np.maximum.at(best, which[: len(rows)], values)
+    return best[which[len(rows) :]]
 
 
 def _places(evidence: Evidence) -> dict[str, Floats]:

@@ -82,11 +82,7 @@ def definition_totals(odds: Floats, files: NDArray[np.intp], size: int) -> dict[
     """A file's signals that come from the odds of its definitions."""
     best = np.zeros(size)
     np.maximum.at(best, files, odds)
-    floor = best.max() * 1e-3 + 1e-300
-    return {
-        "best_definition": np.log(best + floor) / 3,
-        "all_definitions": np.log(np.bincount(files, odds, size) + floor) / 3,
-    }
+    return {"best_definition": np.log(best + best.max() * 1e-3 + 1e-300) / 3}
 
 
 def definitions_to_show(chances: Floats, odds: Floats, starts: NDArray[np.integer]) -> dict[int, int]:
