@@ -8,7 +8,7 @@ from grepmux.api import Query, language_of
 
 # In these languages a file's name is no part of the names that it defines.
 _FILE_IS_NO_MODULE = frozenset({"java", "kotlin", "scala", "csharp", "go", "swift", "php"})
-_FOLDERS_OWN_FILE = frozenset({"__init__", "index", "mod", "lib"})
+FOLDERS_OWN_FILE = frozenset({"__init__", "index", "mod", "lib"})
 _SOURCE_ROOTS = frozenset({"src", "lib", "source", "sources", "include", "java", "kotlin", "scala", "site_packages"})
 _GO_MAJOR_VERSION = re.compile(r"v\d+")
 
@@ -55,7 +55,7 @@ def qualifier_fit(query: Query, symbol: str | None, path: str, package: str = ""
         return Fit.EXACT if package.split(".")[-len(wanted) :] == wanted else Fit.NONE
     if language == "go":
         return _go_package_fit(wanted, folders, package)
-    is_module = language not in _FILE_IS_NO_MODULE and stem not in _FOLDERS_OWN_FILE
+    is_module = language not in _FILE_IS_NO_MODULE and stem not in FOLDERS_OWN_FILE
     fit = _place_fit(wanted, [*folders, *[stem] * is_module], ignore_case=language == "php")
     # After `using namespace shop;`, C++ defines `shop::Cart::total` as `Cart::total`. SQL's schema may be implied too.
     is_implied = language == "sql" or (len(wanted) < asked and language in ("c", "cpp", "cuda"))

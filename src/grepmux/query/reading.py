@@ -15,6 +15,7 @@ from grepmux.query.dialects import (
 )
 from grepmux.query.frames import is_trace
 from grepmux.query.limits import MAX_QUERY, MAX_REPORT, check_text
+from grepmux.query.names import read_name
 from grepmux.query.prose import is_report, is_sentence, question
 from grepmux.query.request import Reading
 
@@ -24,6 +25,7 @@ _CODE_OPERATOR = re.compile(
     r"\(\)|\+\+|\*\*|\?\.|\?\?|&&|\|\||[+*|^]=| [*+?|^] |\$[\w{(]|\w\^\w|\w\*[ ,)>]|\w\?[:),]|\\\d"
 )
 """As a regex these are valid, and match what nobody meant."""
+_MEMBER = re.compile(r"(?:\w+(?:\.|::))*[A-Z]\w*(?:\.|::|#)\w+")
 _ONLY_WILDCARDS = re.compile(r"(?:[^\\+?*()\[\]{}^$]|\.[*+])*")
 
 
@@ -42,7 +44,7 @@ def read_query(
     elif mode == "literal":
         reading = Reading(text, Mode.LITERAL, (_literal(text, case),))
     else:
-        reading = _auto(text, case, multiline)
+        reading = replace(_auto(text, case, multiline), member=member_in(text))
     if not word:
         return reading
     exact = tuple(replace(query, word=True) for query in reading.exact)
@@ -53,6 +55,10 @@ def named_in(query: Query) -> str | None:
     """The name that an exact query is about, if any: `send` for `send`, `def send`, `client.send(`."""
     found = re.search(r"(?:^|[\s.:>])([^\W\d]\w*[?!]?)\s*\(?\)?$", query.text[-200:].replace("\\b", ""))
     return found[1] if found and not query.multiline and query.mode is not Mode.STRUCTURAL else None
+
+
+def member_in(text: str) -> Query | None:
+    return read_name(text) if len(text) <= 200 and _MEMBER.fullmatch(text) else None
 
 
 def _auto(text: str, case: str, multiline: bool) -> Reading:

@@ -23,6 +23,8 @@ class Reading:
     note: str = ""
     advice: str = ""
     """The call that was probably meant, for a reply with no hits."""
+    member: Query | None = None
+    """The `Cart.total` that the text may stand for. The line that defines it never holds that text."""
 
 
 @dataclass(frozen=True, slots=True)

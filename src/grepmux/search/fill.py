@@ -98,7 +98,8 @@ class _Filler:
 
     def _unserved(self, file: FileHit, earlier: Served | None) -> list[Span]:
         spans = [span for span in file.spans if not earlier or identity(span) not in earlier.places]
-        return [*sorted(spans, key=self._order), *(() if earlier else file.chunks)]
+        lines, chunks = sorted(spans, key=self._order), () if earlier else file.chunks
+        return [*lines, *chunks] if self._reading.ranked else [*chunks, *lines]
 
     def _add_span(self, slot: _Slot) -> bool:
         key = slot.shown.file.key

@@ -4,7 +4,6 @@ Every hint that names a call names one that works.
 """
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -27,8 +26,7 @@ from grepmux.api import (
 )
 from grepmux.kit.gaps import NOT_CODE
 from grepmux.kit.names import is_qualified
-from grepmux.query.names import read_name
-from grepmux.query.reading import named_in
+from grepmux.query.reading import member_in, named_in
 from grepmux.repos.local import LocalRepository
 from grepmux.repos.locations import location
 from grepmux.search.result import ResultPage
@@ -36,7 +34,6 @@ from grepmux.search.result import ResultPage
 _SECONDS = 1.0
 _MAX_REPOSITORIES = 8
 """Names are looked up in no more than these."""
-_MEMBER = re.compile(r"(?:\w+(?:\.|::))*[A-Z]\w*(?:\.|::|#)\w+")
 
 
 async def with_hints(page: ResultPage, roots: Sequence[Repo]) -> ResultPage:
@@ -104,10 +101,8 @@ def _subfolder_note(page: ResultPage) -> str:
 
 async def _member_notes(page: ResultPage, local: Sequence[LocalRepository], roots: Sequence[Repo]) -> list[str]:
     """Where the `Class.member` of a text search is defined: its own line never holds that text."""
-    text = page.search.reading.text
-    if page.search.reading.mode is not Mode.LITERAL or len(text) > 200 or not _MEMBER.fullmatch(text):
+    if page.search.reading.mode is not Mode.LITERAL or (query := member_in(page.search.reading.text)) is None:
         return []
-    query = read_name(text)
     places = [
         f"{location(own.name, path, roots)}:{found.line}"
         for own in local

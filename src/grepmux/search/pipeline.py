@@ -161,5 +161,5 @@ class Pipeline:
         local = self._selection.local_by_name.get(file.repo) if file.is_local else None
         earlier = before.get(file.key) or Served(frozenset(), 0, local.stamp(file.path) if local else ())
         # A file with nothing left is done with, even if it has fewer lines by now than were counted.
-        lines = earlier.lines + lines_in(exact) if shown.more and exact else _ALL
+        lines = earlier.lines + lines_in(exact) if shown.more and shown.spans else _ALL
         return Served(earlier.places | {identity(span) for span in exact}, lines, earlier.stamp)

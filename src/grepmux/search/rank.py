@@ -6,6 +6,7 @@ from enum import IntEnum
 from operator import attrgetter
 
 from grepmux.api import Category, Certainty, Mode, Relation, Role, Span, category_of
+from grepmux.kit.names import FOLDERS_OWN_FILE
 from grepmux.query.reading import named_in
 from grepmux.query.request import Reading, Search
 from grepmux.search.merge import FRAME_SCORE, FileHit
@@ -60,6 +61,7 @@ def _by_meaning(file: FileHit) -> tuple[object, ...]:
 def _by_text(found: Survey, reading: Reading) -> list[FileHit]:
     """The text as it was typed before its other readings; then definitions, source, tests, docs and generated files."""
     name, literal, is_few = _name_of(reading), found.literal, len(found.files) <= FEW_FILES
+    folded = name.replace("_", "").lower()
     groups: defaultdict[tuple[object, ...], list[FileHit]] = defaultdict(list)
     for file in found.files:
         category, tier = category_of(file.path), _Tier.MATCHES
@@ -68,12 +70,23 @@ def _by_text(found: Survey, reading: Reading) -> list[FileHit]:
             # A test's name that merely holds the text, or a vendored definition, does not go before the source.
             if category is Category.GENERATED or (tier is _Tier.DEFINES_PART and category is not Category.SOURCE):
                 tier = _Tier.MATCHES
+        if file.chunks:
+            tier = _Tier.DEFINES_NAME
         # Among many files, those with the most hits are the huge ones, and the top of the tree says more.
         weight = -file.total if is_few else file.path.count("/")
         is_other_reading = literal is not None and file[:2] not in literal
-        groups[is_other_reading, tier, category, not file.is_local, weight, file.repo].append(file)
+        is_namesake = category is Category.SOURCE and _is_named_after(file.path, folded)
+        groups[is_other_reading, tier, category, not file.is_local, not is_namesake, weight, file.repo].append(file)
     # Comparing paths alone is quicker than comparing tuples, and there may be tens of thousands.
     return [file for key in sorted(groups) for file in sorted(groups[key], key=attrgetter("path"))]
+
+
+def _is_named_after(path: str, folded_name: str) -> bool:
+    """As `responses.py` or `response/mod.rs` is for `IntoResponse`: it likely re-exports or implements that."""
+    folder, _, file = path.rpartition("/")
+    title = file.partition(".")[0]
+    title = folder.rpartition("/")[2] if title in FOLDERS_OWN_FILE else title
+    return len(title) > 3 and title.replace("_", "").lower().removesuffix("s") in folded_name
 
 
 def _as_shown(files: Sequence[FileHit], search: Search) -> list[FileHit]:

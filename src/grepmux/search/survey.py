@@ -11,6 +11,7 @@ import anyio
 
 from grepmux.api import BadInput, Definition, Mode, ParsedFile, Precision, Query, Role, Span, gather
 from grepmux.host.running import Report
+from grepmux.kit.names import is_qualified
 from grepmux.query.reading import named_in
 from grepmux.query.request import Reading
 from grepmux.repos.local import LocalRepository
@@ -54,6 +55,8 @@ async def survey(
     if len(files) > FEW_FILES or any(lines_in(file.spans) < file.counted for file in files):
         defined = await _definitions_by_name(files, reading, loader)
         files = [f._replace(spans=united(f.spans, defined[f[:2]])) if f[:2] in defined else f for f in files]
+    if reading.member and (members := await _members(files, reading.member, loader)):
+        files = [f._replace(chunks=(members[f[:2]],)) if f[:2] in members else f for f in files]
     return Survey([*resolved, *files], await _holding_literal(files, reading, gatherer), troubles)
 
 
@@ -112,6 +115,21 @@ async def _definitions_by_name(files: Sequence[FileHit], reading: Reading, loade
     if names:
         with anyio.move_on_after(_SECONDS):
             await gather(look_up, loader.by_repository(files))
+    return found
+
+
+async def _members(files: Sequence[FileHit], member: Query, loader: LineLoader) -> dict[Key, Span]:
+    """The member's definition in each of the files that has one. It is shown, but is no matching line."""
+    found: dict[Key, Span] = {}
+    with anyio.move_on_after(_SECONDS):
+        for repository, paths in loader.by_repository(files):
+            own = await repository.index.definitions(member.text, among=set(paths))
+            for (path, definition), line in zip(own.definitions, own.lines, strict=True):
+                is_meant = is_qualified(member, definition.qualified, path, definition.package)
+                if is_meant and not re.search(rf"(?:\.|::){re.escape(member.text)}\b", line):
+                    found.setdefault(
+                        (repository.name, path), replace(definition_span(definition, line), role=Role.CHUNK)
+                    )
     return found
 
 
