@@ -6,8 +6,8 @@ from tests.support.results import lines_of
 from tests.support.trees import write_tree
 
 FILES = {
-    "shop/cart.py": "class Cart:\n    def total(self):\n        return tax(1)\n\n\nclass Gift(Cart):\n    def total(self): ...\n"
-    "\n\ndef tax(x):\n    return x  # of the total\n",
+    "shop/cart.py": "class Cart:\n    def total(self):\n        return tax(1)\n\n\nclass Gift(Cart):\n"
+    "    def total(self): ...\n\n\ndef tax(x):\n    return x  # of the total\n",
     "shop/bill.py": "class Bill:\n    def total(self): ...\n\n\ndef due():\n    return Bill().total()\n",
     "shop/pay.py": "from shop.cart import Cart\n\n\ndef pay():\n    return Cart().total()\n",
     "tests/test_pay.py": "from shop.pay import pay\n\n\ndef test_pay():\n    pay()\n",

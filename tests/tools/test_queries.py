@@ -11,7 +11,8 @@ from tests.support.results import cursor_in, lines_of, paths_of, states_of
 from tests.support.trees import git_repo, write_tree
 
 FILES = {
-    "a.py": "arr2 = 1\nload_user()\ntry:\n    save_user()\nexcept KeyError:\n    pass\nx = arr[i]*2\ncharge = foo   bar\n",
+    "a.py": "arr2 = 1\nload_user()\ntry:\n    save_user()\nexcept KeyError:\n    pass\n"
+    "x = arr[i]*2\ncharge = foo   bar\n",
     "b.ts": "interface Cart {\n}\nconsole.log(1)\nconsole.error(2)\nretry('connection reset')\n",
     "c.py": "def f():\n    if ready:\n\n        go()\n        stop()\n\ndef g():\n    go()\n",
     "login.py": "def again():\n    # 登录失败后重试三次\n    pass\n",

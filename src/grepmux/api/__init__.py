@@ -41,7 +41,7 @@ from grepmux.api.files import Category, category_of, endings_of, in_language, is
 from grepmux.api.history import Commit, Historian, HistoryRequest, Log
 from grepmux.api.hits import Certainty, Coverage, Hit, Page, Role, Span, State, Token
 from grepmux.api.http import HttpReply, HttpService, ReplyTooLarge, checked_url
-from grepmux.api.index import CodeIndex, Found, Located, Names, Snapshot, Source, StaleIndex
+from grepmux.api.index import CodeIndex, Found, Located, Meant, Names, Snapshot, Source, StaleIndex
 from grepmux.api.paths import PathFilter
 from grepmux.api.plugin import API_VERSION, BackendContext, BackendKind, Hooks, hookimpl
 from grepmux.api.priority import lower_priority
@@ -114,6 +114,7 @@ __all__ = [
     "Listing",
     "Located",
     "Log",
+    "Meant",
     "Mode",
     "Names",
     "NoSettings",

@@ -1,6 +1,6 @@
 """What a backend returns: pages of hits, and an honest account of what it could not do."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
@@ -73,7 +73,7 @@ class Hit:
 class Coverage:
     """The files of one repository for which a backend's answer is the whole answer. The default is all of them."""
 
-    only: Collection[str] | None = None
+    only: Container[str] | None = None
     """Just these files."""
     left: Collection[str] = ()
     """All but these files."""

@@ -72,6 +72,10 @@ class LocalRepository(Repository):
             return None
         return file if os.path.isfile(file) else None
 
+    def __contains__(self, path: object) -> bool:
+        """Blocking."""
+        return isinstance(path, str) and self.place_of(path) is not None
+
     def lines(self, path: str) -> list[str] | None:
         """Blocking. None for a file that is gone, cannot be read or is too large to hold."""
         try:

@@ -77,11 +77,13 @@ class Repositories:
         names = list(dict.fromkeys(name.strip() for name in (repo or "").split(",") if name.strip()))
         if len(names) > _MAX_REPOS:
             raise BadInput(f"repo names {len(names)} repositories; the limit is {_MAX_REPOS}. Ask in several calls.")
-        if not names:
+        if names:
+            parts = await gather(partial(self._named, patient=patient or current_call().waits), names)
+        else:
             own = Selection(False, [self.local(root) for root in self.roots])
-            return Selection.joined([own, await self._synced(), await self._default_projects()], named=False)
-        parts = await gather(partial(self._named, patient=patient or current_call().waits), names)
-        return Selection.joined(parts, named=True)
+            parts = [own, await self._synced(), await self._default_projects()]
+        mappings = {running.name: self.projects.mapping(running) for running in self.projects.backends}
+        return replace(Selection.joined(parts, named=bool(names)), mappings=mappings)
 
     async def remotes_in(self, selection: Selection) -> tuple[list[RemoteRepository], list[Report]]:
         """Each remote project of a selection that is not on this machine too, and how the catalogs fared."""

@@ -22,6 +22,8 @@ class Selection:
     """Why a repository that belongs here is missing."""
     unconfirmed: Sequence[tuple[str, str]] = ()
     """The backend and the project, for each name that went to a backend which cannot say what it has."""
+    mappings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By backend, the repository that each of its projects is the same code as."""
 
     @cached_property
     def local_by_name(self) -> Mapping[str, LocalRepository]:

@@ -48,10 +48,13 @@ def plan(search: Search, selection: Selection, backends: Sequence[RunningBackend
     gaps = [*selection.gaps, *(Report(r.name, State.FAILED, r.broken) for r in chosen if r.broken)]
     chains = _local_chains(search, selection, [running for running in chosen if not running.backend.remote])
     is_unsearched = bool(selection.local) and not chains and not search.backends
+    is_searched_here = bool(chains)
     for running in backends:
         if running.name not in selection.remote:
             continue
-        asks, lacking = _remote_asks(search, selection, running) if running in chosen else ([], "")
+        decided = _on_this_machine(selection, running) if is_searched_here else {}
+        request = replace(_request(search, selection.remote[running.name]), decided=decided)
+        asks, lacking = _remote_asks(search, request, running) if running in chosen else ([], "")
         chains += [[[ask]] for ask in asks]
         if (own := _only_remote(selection, running)) and (lacking or (running not in chosen and selection.named)):
             cause = f"has no {lacking}" if lacking else "left out by `backends`"
@@ -59,7 +62,8 @@ def plan(search: Search, selection: Selection, backends: Sequence[RunningBackend
     if not is_unsearched:
         return Plan(chains, gaps, ())
     names = ", ".join(repository.name for repository in selection.local[:5])
-    needed, detail = _kind_for(search), f"not configured, so the files of {names} are not searched"
+    needed = _kind_for(search)
+    detail = f"not configured, so the files of {names} are not searched (add it to backends.yaml)"
     if selection.named or not chains:
         return Plan(chains, [*gaps, Report(needed, State.PARTIAL, detail)], ())
     return Plan(chains, gaps, [f"{needed} is {detail}"])
@@ -77,12 +81,16 @@ def _local_chains(search: Search, selection: Selection, backends: Sequence[Runni
     return [[group for group in chain if group] for chain in chains if any(chain)]
 
 
-def _remote_asks(search: Search, selection: Selection, running: RunningBackend) -> tuple[list[Ask], str]:
+def _on_this_machine(selection: Selection, running: RunningBackend) -> dict[str, Sequence[Coverage]]:
+    """By project, the files that a remote backend need not read: all of a checkout, and those that a root has."""
+    local, mapping = selection.local_by_name, selection.mappings[running.name]
+    clones = {project: [Coverage(only=local[name])] for project, name in mapping.items() if name in local}
+    return {**clones, **{own.name: [Coverage()] for own in selection.local if own.repo.origin is Origin.CHECKOUT}}
+
+
+def _remote_asks(search: Search, request: SearchRequest, running: RunningBackend) -> tuple[list[Ask], str]:
     """What to ask a remote backend, and the kind of search that it would need and lacks."""
     reading, asks, lacking = search.reading, list[Ask](), ""
-    # A checkout holds every file of its project as it is now, so a code host need not look there.
-    checkouts = {own.name: [Coverage()] for own in selection.local if own.repo.origin is Origin.CHECKOUT}
-    request = replace(_request(search, selection.remote[running.name]), decided=checkouts)
     for query in reading.exact:
         own = _asks([running], request, query)
         if not own and (reading.mode is not Mode.LITERAL or not reading.literal):
@@ -130,7 +138,7 @@ def _described(query: Query) -> str:
 
 def _only_remote(selection: Selection, running: RunningBackend) -> str:
     """What of the selection only this backend has."""
-    mapping = running.config.common.repos
+    mapping = selection.mappings[running.name]
     projects = [project.name for project in selection.remote[running.name]]
     own = [name for name in projects if mapping.get(name, name) not in selection.local_by_name]
     return ", ".join(own) if projects else "its code"

@@ -133,13 +133,13 @@ async def test_a_mistyped_default_is_named(host, gateway_on, wrong):
 
 @pytest.fixture
 def search_beside_a_clone(host, connect, kind, tmp_path):
-    async def search(remote):
+    async def search(remote, **arguments):
         prefix = "127.0.0.1/" * (kind == "sourcegraph")
         server = host({f"{prefix}acme/shop": SHOP, f"{prefix}acme/lib": {"a.py": "checkout()\n"}})
         root = git_repo(tmp_path / "shop", {**SHOP, "src/cart.py": "\n" + CART})
         git(root, "remote", "add", "origin", remote)
         async with connect(root, backends={"ripgrep": {}, kind: server.settings()}) as gateway:
-            (page,) = await gateway.pages("search", query="checkout(", mode="literal")
+            (page,) = await gateway.pages("search", query="checkout(", mode="literal", **arguments)
         found = {(hit["repo"].removeprefix(prefix), hit["path"], hit["spans"][0]["start"]) for hit in page["hits"]}
         return found, server
 
@@ -152,10 +152,14 @@ async def test_a_clone_is_merged_with_its_project(search_beside_a_clone, remote)
     assert found == {("shop", "src/cart.py", 7), ("acme/lib", "a.py", 1)}
 
 
-@pytest.mark.xfail(strict=True, reason="a host is told which files a checkout has, but not which a root has")
 async def test_a_clones_files_cost_no_request(search_beside_a_clone):
     _, server = await search_beside_a_clone("git@127.0.0.1:acme/shop.git")
     assert file_requests(server) == 1
+
+
+async def test_a_host_that_is_asked_alone_reads_a_clones_files_too(search_beside_a_clone, kind):
+    found, _ = await search_beside_a_clone("git@127.0.0.1:acme/shop.git", backends=kind)
+    assert found == {("shop", "src/cart.py", 7), ("acme/lib", "a.py", 1)}
 
 
 async def test_a_bad_token_and_a_rate_limit_have_their_own_messages(host, gateway_on):

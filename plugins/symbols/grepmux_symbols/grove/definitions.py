@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from grepmux.api import BadInput, Mode, Query, ToolResult, printable
-from grepmux.api.index import Meant
+from grepmux.api import BadInput, Meant, Mode, Query, ToolResult, printable
 from grepmux_symbols.grove.places import File, Places
 from grepmux_symbols.grove.replies import Gathered, Item, reply
 from grepmux_symbols.grove.symbols import last_name, located, named, symbol
