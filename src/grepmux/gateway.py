@@ -53,7 +53,7 @@ class Gateway:
         self._scanners: dict[str | None, TextScanner] = {}
         self.indexes = IndexService(cache, self.scanner(), self.jobs, self.children, plugins.languages)
         self.host = Host()
-        engines = Engines(self.scanner(), self.index, self.parse, self.indexes.version, config.deadline)
+        engines = Engines(self.scanner(), self.index, self.parse, self.indexes.versions, config.deadline)
         self.repositories = Repositories(roots, self._sources_of, self.host, engines)
         self.searches = Searches(self.repositories, self.host.backends)
         self.tools = Registry(self._unified_tool, self.host.backends, config)

@@ -1,9 +1,10 @@
 """A repository whose files are on this machine."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import anyio
 
@@ -31,6 +32,10 @@ from grepmux.repos.scan.scanner import TextScanner
 LOCAL = "local"
 
 
+class _Versions(Protocol):
+    async def __call__(self, repos: Sequence[Repo], *, exact: bool) -> list[int | None]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Engines:
     """What lists, parses and watches the files on this machine."""
@@ -38,7 +43,7 @@ class Engines:
     scanner: TextScanner
     index: Callable[[Repo], CodeIndex]
     parse: Callable[[str, str], Awaitable[ParsedFile]]
-    version: Callable[[Repo], Awaitable[int | None]]
+    versions: _Versions
     deadline: float
 
 
@@ -59,10 +64,6 @@ class LocalRepository(Repository):
     @property
     def revision(self) -> str | None:
         return self.repo.revision or (head_commit(self.repo.root) if self.repo.origin is Origin.ROOT else None)
-
-    async def version(self) -> int | None:
-        """A number that stays the same for as long as the files do. None if that cannot be told cheaply."""
-        return 0 if self.repo.origin is Origin.REVISION else await self._engines.version(self.repo)
 
     def place_of(self, path: str) -> Path | None:
         """Where a file that a backend named is, if it is there and inside the repository."""

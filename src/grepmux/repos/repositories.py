@@ -85,6 +85,10 @@ class Repositories:
         mappings = {running.name: self.projects.mapping(running) for running in self.projects.backends}
         return replace(Selection.joined(parts, named=bool(names)), mappings=mappings)
 
+    async def versions(self, selection: Selection, *, exact: bool) -> list[int | None]:
+        """For each local repository, a number that changes with its files. None if that cannot be told cheaply."""
+        return await self._engines.versions([repository.repo for repository in selection.local], exact=exact)
+
     async def remotes_in(self, selection: Selection) -> tuple[list[RemoteRepository], list[Report]]:
         """Each remote project of a selection that is not on this machine too, and how the catalogs fared."""
         backends = [running for running in self.projects.backends if running.name in selection.remote]

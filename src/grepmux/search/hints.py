@@ -92,7 +92,7 @@ def _why_no_file(page: ResultPage) -> str:
 
 
 def _subfolder_note(page: ResultPage) -> str:
-    for root in (own.repo.root for own in page.selection.local if own.repo.origin is Origin.ROOT):
+    for root in (own.repo.root for own in page.selection.local[:_MAX_REPOSITORIES] if own.repo.origin is Origin.ROOT):
         top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), root)
         if top != root:
             return f"only the folder {printable(root.relative_to(top).as_posix())} of its git repository was searched"

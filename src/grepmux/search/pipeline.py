@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 
 import anyio
 
-from grepmux.api import Mode, ParsedFile, Role, State, gather, printable
+from grepmux.api import Mode, ParsedFile, Role, State, printable
 from grepmux.host.running import Report, RunningBackend
 from grepmux.query.request import Search
-from grepmux.repos.local import LOCAL, LocalRepository
+from grepmux.repos.local import LOCAL
 from grepmux.repos.repositories import Repositories
 from grepmux.repos.selection import Selection
 from grepmux.search.account import account_for, require_an_answer, unconfirmed
@@ -54,7 +54,7 @@ class Pipeline:
     def __init__(
         self, search: Search, selection: Selection, repositories: Repositories, backends: Sequence[RunningBackend]
     ) -> None:
-        self._search, self._selection, self._projects = search, selection, repositories.projects
+        self._search, self._selection, self._repositories = search, selection, repositories
         self._backends, self._names = backends, [running.name for running in backends]
         self._gatherer, self._loader = Gatherer(repositories, selection), LineLoader(repositories, selection)
 
@@ -66,7 +66,8 @@ class Pipeline:
     async def start(self, since: float) -> Progress:
         """Plan, gather, merge and rank. Raises if no backend could search."""
         planned = plan(self._search, self._selection, self._backends)
-        versions = await self._versions()
+        # An outdated number can only make a later page search again.
+        versions = await self._repositories.versions(self._selection, exact=False)
         answers = await self._gatherer.chains(planned.chains, since)
         clues = await follow_clues(self._search, self._selection.local)
         progress = await self._ranked(Progress(planned, versions, clues=clues, troubles=clues.troubles), answers)
@@ -92,7 +93,7 @@ class Pipeline:
 
         served = {**progress.served, **{one.file.key: self._served(one, progress.served) for one in shown}}
         progress = replace(progress, served=served, troubles=[*progress.troubles, *troubles])
-        doubts = unconfirmed(self._selection, self._projects.has_had_hits)
+        doubts = unconfirmed(self._selection, self._repositories.projects.has_had_hits)
         account = account_for(
             progress.plan, progress.answers, self._selection, self._names, [*progress.troubles, *doubts]
         )
@@ -106,7 +107,7 @@ class Pipeline:
 
     async def refreshed(self, progress: Progress, since: float) -> Progress:
         """The search as the files are now, less what earlier pages showed."""
-        versions = await self._versions()
+        versions = await self._repositories.versions(self._selection, exact=True)
         if versions == progress.versions and None not in versions:
             return progress
         local = self._selection.local_by_name
@@ -152,9 +153,6 @@ class Pipeline:
             others = replace(progress, open_ends=[answer for answer in progress.open_ends if answer not in low])
             progress = await self._ranked(others, await self._gatherer.pages([*low.values()], since))
         return progress
-
-    async def _versions(self) -> list[int | None]:
-        return await gather(LocalRepository.version, self._selection.local)
 
     def _served(self, shown: FileOnPage, before: Mapping[Key, Served]) -> Served:
         file, exact = shown.file, [span for span in shown.spans if span.role is not Role.CHUNK]

@@ -44,7 +44,7 @@ def line_order(reading: Reading) -> Callable[[Span], tuple[int, ...]]:
     def key(span: Span) -> tuple[int, ...]:
         is_other_reading = literal is not None and not holds(literal, span)
         if span.role is not Role.DEFINITION:
-            return is_other_reading, span.depth, _Tier.MATCHES, span.certainty is Certainty.POSSIBLE, span.start
+            return is_other_reading, span.depth, _Tier.MATCHES, _doubt(span), span.start
         if reading.mode is Mode.SYMBOL:
             kind = 0 if span.depth else _KIND_ORDER.get(span.kind or "", _DATA)
             return False, span.depth, _Tier.DEFINES_NAME, kind, span.start
@@ -109,9 +109,14 @@ def _by_relevance_to_symbol(file: FileHit) -> tuple[object, ...]:
     kinds = [_KIND_ORDER.get(s.kind or "", _DATA) for s in file.spans if s.role is Role.DEFINITION and not s.depth]
     if kinds:
         return 0, category, min(kinds), not file.is_local, file.path.count("/"), file.repo, file.path
-    is_possible = all(span.certainty is Certainty.POSSIBLE for span in file.spans)
+    doubt = min(map(_doubt, file.spans), default=1)
     depth = min((span.depth for span in file.spans), default=0)
-    return 1 + (category is Category.TEST), is_possible, depth, category, not file.is_local, file.repo, file.path
+    return 1 + (category is Category.TEST), doubt, depth, category, not file.is_local, file.repo, file.path
+
+
+def _doubt(use: Span) -> int:
+    """A sure use, then one whose receiver is unknown, then a name that is only spelled in a string."""
+    return 0 if use.certainty is not Certainty.POSSIBLE else 2 if use.kind == "text" else 1
 
 
 def _name_of(reading: Reading) -> str:
