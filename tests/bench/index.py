@@ -1,9 +1,17 @@
-"""The rows of `speed.py` that build the code index: cold, for a second worktree, and for ten times the files."""
+"""The rows of `speed.py` that build the code index: cold, for a second worktree, and for ten times the files.
+
+    python -m tests.bench.index OTHER_GREPMUX [FILES]
+
+compares a cold `grepmux index` with that of another installation, on 20,000 files unless FILES is 2000.
+"""
 
 import random
 import re
+import resource
 import shutil
 import statistics
+import sys
+import tempfile
 import time
 
 import tree_sitter
@@ -74,3 +82,25 @@ def function_names(tree, count, seed=0):
     return random.Random(seed).sample(
         sorted({name for text in texts for name in re.findall(r"(?m)^def (\w+)", text)}), count
     )
+
+
+def cold_command(program, tree):
+    """Wall and CPU seconds of `grepmux index` with an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        env = harness.environment(tree, BACKENDS) | {"GREPMUX_CACHE_DIR": cache}
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        seconds = harness.timed_run([program, "index"], tree, env)
+        return seconds, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def against(other, size=20_000):
+    tree = harness.source_tree(int(size))
+    harness.print_heading()
+    for what, *pair in zip(
+        ("time", "CPU"), cold_command(harness.GREPMUX, tree), cold_command(other, tree), strict=True
+    ):
+        harness.print_row(f"Cold `grepmux index` against {other}, {what}", *pair, 1.3, unit="s")
+
+
+if __name__ == "__main__":
+    against(*sys.argv[1:])

@@ -119,12 +119,16 @@ class Bench:
             edited.write_bytes(original)
 
     async def _command(self):
-        env = harness.environment(self.tree, self.backends)
+        argv, env = [harness.GREPMUX, "search", RARE], harness.environment(self.tree, self.backends)
 
         async def command():
-            return harness.timed_run([harness.GREPMUX, "search", RARE], self.tree, env)
+            return harness.timed_run(argv, self.tree, env)
 
-        self.row("`grepmux search`, whole process", *await medians(command, self.scan, 5), None)
+        with tempfile.TemporaryDirectory() as cache:
+            # The command keeps the parses of its page there, and makes no text index.
+            without = env | {"GREPMUX_CACHE_DIR": cache}
+            pair = await medians(command, partial(harness.timed_run, argv, self.tree, without), 5)
+        self.row("`grepmux search`, against the same with no stored index", *pair, 1)
 
     async def _first_search(self, query):
         async with harness.server(self.tree) as gateway:

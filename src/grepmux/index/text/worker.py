@@ -1,4 +1,4 @@
-"""What a worker process does to make segments. Only here is numpy needed, so the gateway never loads it for text."""
+"""What a worker process does to make segments."""
 
 import hashlib
 import os
@@ -7,21 +7,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from grepmux.api import BINARY_PROBE, Unavailable, decode, is_binary
-from grepmux.api.text import WIDE_BOMS
+from grepmux.api import BINARY_PROBE, Unavailable, is_binary
 from grepmux.index.freshness.stamps import DENIED, has_settled, stamp_of
 from grepmux.index.text.columns import BINARY, UNFILTERED
-from grepmux.index.text.grams import MULTIPLIERS, fold
 from grepmux.index.text.store import DIGEST_BYTES, IRREGULAR, Segment, TextStore, slot_of
 from grepmux.repos.scan.contents import MAX_DECODED, is_plain
 
-_MAX_SHARE_OF_SOURCE = 0.15
-_MIN_BITS = 64
-# numpy's temporaries for so many bytes stay in the processor's cache.
-_CHUNK_BYTES = 1 << 15
 _WORTH_SHARING = 32
 _OPEN_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_BINARY", "O_NONBLOCK", "O_NOFOLLOW"))
 
@@ -73,14 +64,11 @@ class TextWorker:
         return {digest: max(own, key=lambda place: shared[place[0]]) for digest, own in places if own}
 
     def _make(self, digests: bytes, texts: Sequence[bytes]) -> Segment:
-        row_bytes, size = (len(texts) + 7) // 8, sum(map(len, texts))
-        # The number of different grams grows more slowly than a text does.
-        wanted = 12 * (size / len(texts)) ** 0.75
-        bits = max(_MIN_BITS, int(min(wanted, _MAX_SHARE_OF_SOURCE * size / row_bytes)))
-        by_column = np.zeros((row_bytes, bits), np.uint8)
-        for column, text in enumerate(texts):
-            by_column[column // 8] |= _filter_of(text, bits, 1 << column % 8)
-        segment = self._store.add_segment(bits, digests, by_column.T.tobytes())
+        # A second worktree has few new texts or none, and need not wait for numpy to load.
+        from grepmux.index.text.filters import filter_rows
+
+        bits, rows = filter_rows(texts)
+        segment = self._store.add_segment(bits, digests, rows)
         if segment is None:
             raise Unavailable(self._store.database.problem or "The text index is locked by another gateway.")
         self._segments[segment.id] = segment
@@ -103,25 +91,3 @@ def _read(file: str) -> tuple[int, bytes | int] | None:
     except OSError:
         return stamp, UNFILTERED
     return stamp, data if len(data) == status.st_size else UNFILTERED
-
-
-def _filter_of(data: bytes, bits: int, value: int) -> NDArray[np.uint8]:
-    """A byte for each bit of a text's filter: `value` where the bit is set."""
-    own = np.zeros(bits, np.uint8)
-    folded = data.lower() if data.isascii() else b"\n".join(map(fold, _readings(data)))
-    # The padding lets the last three bytes be read as four.
-    fours = np.ndarray((max(0, len(folded) - 2),), "<u4", folded + b"\0\0\0\0", strides=(1,))
-    for start in range(0, len(fours), _CHUNK_BYTES):
-        chunk = fours[start : start + _CHUNK_BYTES].copy()
-        for length, grams in ((4, chunk), (3, chunk & 0xFFFFFF)):
-            grams *= np.uint32(MULTIPLIERS[length])
-            numbers = np.multiply(grams, bits, dtype=np.int64)
-            numbers >>= 32
-            own[numbers] = value
-    return own
-
-
-def _readings(data: bytes) -> set[str]:
-    """The texts as which a file may be searched: ripgrep's reading of it, and the gateway's."""
-    codec = ("utf-16", "replace") if data.startswith(WIDE_BOMS) else ("utf-8", "surrogateescape")
-    return {data.decode(*codec), decode(data)}
