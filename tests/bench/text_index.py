@@ -158,7 +158,8 @@ def _zoekt_server(index):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     argv = ["zoekt-webserver", "-rpc", "-index", index, "-listen", address]
-    with subprocess.Popen(argv, stderr=subprocess.DEVNULL) as process:
+    untraced = os.environ | {"JAEGER_DISABLED": "true", "OPENTELEMETRY_DISABLED": "true"}
+    with subprocess.Popen(argv, env=untraced, stderr=subprocess.DEVNULL) as process:
         try:
             retrying = httpx.HTTPTransport(retries=8)
             with httpx.Client(base_url=f"http://{address}", transport=retrying, timeout=60) as client:

@@ -94,7 +94,7 @@ async def test_only_what_is_left_is_scanned(tmp_path, scope, expected):
 async def test_an_index_chooses_the_files_and_the_scan_decides(tmp_path):
     tree = {"a": "café\n", "b": "café\n".encode("cp1252"), "c": "tea\n", "ruled-out": "café\n"}
     async with serving(tmp_path, tree) as (backend, scanner, repo):
-        known = Narrowed(await scanner.listing(repo), Coverage(left=["a", "b", "c"]), binary=0, irregular=["b"])
+        known = Narrowed(await scanner.listing(repo), Coverage(left=["a", "b", "c"]), binary=(), irregular=["b"])
 
         async def narrow(repos, query):
             return {repo.root: known}
