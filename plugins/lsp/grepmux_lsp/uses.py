@@ -51,7 +51,7 @@ async def judged_uses(
 
 def namesakes(definitions: Mapping[Place, Span], lines: Mapping[Place, Span]) -> set[Place]:
     """The lines that only spell the name in a string or in data, and not after its class or module."""
-    qualified = []
+    qualified: list[str] = []
     for place, span in definitions.items():
         owner, _, name = (span.symbol or "").rpartition(".")
         holders = [owner.rpartition(".")[2]] if owner else PurePosixPath(place.path).with_suffix("").parts

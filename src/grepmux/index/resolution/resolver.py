@@ -45,7 +45,7 @@ class Resolver:
         lines = dict(zip(found.definitions, found.lines, strict=True))
         meant, keeps = _best_fitting(query, found.definitions), keeps or (lambda path: True)
         spans: dict[str, list[Span]] = defaultdict(list)
-        problems, ruled_out, remark = [found.trouble], {}, ""
+        problems, ruled_out, remark = [found.trouble], dict[str, int](), ""
         if query.references or not meant:
             async with self._inquiries.open() as inquiry:
                 if not meant:

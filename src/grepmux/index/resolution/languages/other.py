@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from posixpath import splitext
 
 from tree_sitter import Node
@@ -15,6 +15,7 @@ from grepmux.index.resolution.model import (
     Alias,
     Declaration,
     Entity,
+    File,
     Form,
     Kind,
     Meaning,
@@ -184,13 +185,8 @@ class OtherFile(SourceFile):
             ):
                 files = list(self.project.files(paths))
                 if not binding.original:
-                    return [
-                        Module(
-                            paths[0],
-                            lambda name, files=files: [one for file in files for one in file.declarations(name)],
-                        )
-                    ]
-                found = [one for file in files for one in file.declarations(binding.original) if one.kind is Kind.TYPE]
+                    return [Module(paths[0], partial(_declared_in, files))]
+                found = [one for one in _declared_in(files, binding.original) if one.kind is Kind.TYPE]
                 return follow(found) or [UNKNOWN]
         return [UNKNOWN]
 
@@ -227,3 +223,7 @@ class OtherFile(SourceFile):
             b"{",
             b"<",
         )
+
+
+def _declared_in(files: list[File], name: str) -> list[Declaration]:
+    return [one for file in files for one in file.declarations(name)]

@@ -1,7 +1,7 @@
 """Go's scopes, types and method sets."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from posixpath import dirname
 
 from tree_sitter import Node
@@ -171,11 +171,13 @@ class GoDeclarations(SourceFile):
         for statement in parts(self.root, "import_declaration"):
             for spec in (node for node in descendants(statement) if node.type == "import_spec"):
                 path, alias = self.text(child(spec, "path"))[1:-1], self.text(child(spec, "name"))
-                name, package = self.project.remembered(
-                    "go import", path, lambda path=path: find_package(self.project, path), ("", Foreign())
-                )
+                name, package = self._package_at(path)
                 found[f".{path}" if alias == "." else alias or name] = package
         return found
+
+    def _package_at(self, path: str) -> tuple[str, Module | Foreign]:
+        unknown: tuple[str, Module | Foreign] = "", Foreign()
+        return self.project.remembered("go import", path, lambda: find_package(self.project, path), unknown)
 
     def _type(self, node: Node) -> Values:
         kind = node.type
@@ -223,7 +225,7 @@ class GoDeclarations(SourceFile):
             own = child(child(written, "type") or written, "name") or child(written, "type") or written
             if self.text(own) == name:
                 # An embedded field has the name of its type, and is a use of that type too.
-                return [Declaration(self, own, Kind.VARIABLE, written, None, lambda node=written: self.type(node))]
+                return [Declaration(self, own, Kind.VARIABLE, written, None, partial(self.type, written))]
         if owner.scope != self.root or self.is_interface(owner):
             return []
         paths = [

@@ -62,7 +62,7 @@ def _folder_of(project: Project, written: str) -> str | None:
         found = ((_MODULE.search(project.read(path).text), path) for path in project.layout.files_ending("go.mod"))
         return sorted(((module[1], dirname(path)) for module, path in found if module), reverse=True)
 
-    modules = project.remembered("go modules", None, read, [])
+    modules: list[tuple[str, str]] = project.remembered("go modules", None, read, [])
     for module, folder in modules:
         if f"{written}/".startswith(f"{module}/"):
             return joined(folder, written[len(module) :])

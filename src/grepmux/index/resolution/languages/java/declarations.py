@@ -110,7 +110,8 @@ class JavaDeclarations(SourceFile):
 
     def in_scope(self, scope: Node, name: str, use: Node, role: str) -> Sequence[Entity]:
         if scope.type not in BODIES:
-            return [one for one in super().in_scope(scope, name, use, role) if self.fits(one, role)][-1:]
+            seen = super().in_scope(scope, name, use, role)
+            return [one for one in seen if isinstance(one, Declaration) and self.fits(one, role)][-1:]
         members = inference.member_meaning(self.this(self.type_with_body(scope)), name, role).entities
         return [member for member in members if member != UNKNOWN]
 

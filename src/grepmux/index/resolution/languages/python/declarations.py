@@ -89,7 +89,7 @@ class PythonDeclarations(SourceFile):
     @cached_property
     def _outer_names(self) -> dict[tuple[int, str], str]:
         """The names that `global` and `nonlocal` list, by their function."""
-        found = {}
+        found: dict[tuple[int, str], str] = {}
         for keyword in (b"global ", b"nonlocal "):
             at = self.code.find(keyword)
             while at >= 0:

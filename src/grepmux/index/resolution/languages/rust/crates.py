@@ -61,4 +61,5 @@ def library_named(project: Project, name: str) -> str | None:
                 continue
         return found
 
-    return project.remembered("rust libraries", None, read, {}).get(name)
+    libraries: dict[str, str] = project.remembered("rust libraries", None, read, {})
+    return libraries.get(name)

@@ -167,8 +167,8 @@ class RustFile(RustDeclarations):
             function = child(node, "function")
             types = self.types(child(function, "type_arguments"))
             function = child(function, "function") if types else function
-            receiver = first(function) if type_of(function) == "field_expression" else None
-            return self._called(self.value(function), self.text(last(function)), receiver, self._arguments(node), types)
+            subject = first(function) if type_of(function) == "field_expression" else None
+            return self._called(self.value(function), self.text(last(function)), subject, self._arguments(node), types)
         if kind == "struct_expression":
             return self.built(child(node, "name"))
         if kind in (

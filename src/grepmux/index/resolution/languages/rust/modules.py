@@ -128,11 +128,8 @@ class RustModules(SourceFile):
             return [node for node in inner if node.type == "use_wildcard"]
 
         def search() -> list[Entity]:
-            for glob in self.remembered("globs", scope.id, globs, []):
-                path = last(glob) or child(glob.parent and glob.parent.parent, "path")
-                holders = self.remembered(
-                    "glob", glob.id, lambda path=path: self.path_to(path, "type") if path else [], []
-                )
+            for glob in self.remembered("globs", scope.id, globs, list[Node]()):
+                holders = self._globbed_by(glob)
                 for one in self.step([holder for holder in holders if not isinstance(holder, Foreign)], name, ""):
                     is_method = isinstance(one, Declaration) and one.find_owner and one.node.type != "enum_variant"
                     if one != UNKNOWN and not is_method:
@@ -141,6 +138,11 @@ class RustModules(SourceFile):
 
         found: list[Entity] = []
         return self.remembered("globbed", (scope.id, name), search, [])
+
+    def _globbed_by(self, glob: Node) -> list[Entity]:
+        """What stands before a `*`."""
+        path = last(glob) or child(glob.parent and glob.parent.parent, "path")
+        return self.remembered("glob", glob.id, lambda: self.path_to(path, "type") if path else [], [])
 
     def scopes_seen_from(self, use: Node) -> Iterator[Node]:
         for scope in super().scopes_seen_from(use):
