@@ -158,6 +158,7 @@ class Pipeline:
         file, exact = shown.file, [span for span in shown.spans if span.role is not Role.CHUNK]
         local = self._selection.local_by_name.get(file.repo) if file.is_local else None
         earlier = before.get(file.key) or Served(frozenset(), 0, local.stamp(file.path) if local else ())
-        # A file with nothing left is done with, even if it has fewer lines by now than were counted.
-        lines = earlier.lines + lines_in(exact) if shown.more and shown.spans else _ALL
+        # A counted file may have fewer lines by now. Any other may get more from its backend's next page.
+        when_done = _ALL if file.source else file.total
+        lines = earlier.lines + lines_in(exact) if shown.more and shown.spans else when_done
         return Served(earlier.places | {identity(span) for span in exact}, lines, earlier.stamp)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from grepmux.api import Coverage, Mode, Origin, Precision, Query, Relation, Repo, SearchRequest, State, Token
+from grepmux.api import Coverage, GitHost, Mode, Origin, Precision, Query, Relation, Repo, SearchRequest, State, Token
 from grepmux.host.running import Report, RunningBackend
 from grepmux.query.request import Search
 from grepmux.repos.selection import Selection
@@ -82,8 +82,9 @@ def _local_chains(search: Search, selection: Selection, backends: Sequence[Runni
 
 
 def _on_this_machine(selection: Selection, running: RunningBackend) -> dict[str, Sequence[Coverage]]:
-    """By project, the files that a remote backend need not read: all of a checkout, and those that a root has."""
-    local, mapping = selection.local_by_name, selection.mappings[running.name]
+    """By project, the files that a backend need not read: all of a checkout, and for a code host a root's."""
+    local = selection.local_by_name
+    mapping = selection.mappings[running.name] if isinstance(running.backend, GitHost) else {}
     clones = {project: [Coverage(only=local[name])] for project, name in mapping.items() if name in local}
     return {**clones, **{own.name: [Coverage()] for own in selection.local if own.repo.origin is Origin.CHECKOUT}}
 
