@@ -2,11 +2,13 @@
 
 import os
 
+import anyio
 import pytest
 
 from grepmux.api import Call
 from grepmux.index import repo_index
 from grepmux.index.symbols.entries import MAX_FILE_BYTES
+from grepmux.index.symbols.names import PackedNames
 from tests.index.rig import build, modules, places, repo_at
 from tests.support.trees import git_repo, write_tree
 
@@ -175,3 +177,17 @@ async def test_a_near_name_is_shown_where_it_is_defined_by_now(tmp_path, open_se
         assert [path for path, _ in await index.near_names("raise_for_statsu")] == ["a.py"]
         (root / "a.py").rename(root / "b.py")
         assert [path for path, _ in await index.near_names("raise_for_statsu")] == ["b.py"]
+
+
+async def test_the_names_of_a_generated_table_are_found(tmp_path, open_service):
+    table = "".join(f"#define REGISTER_OF_THE_DISPLAY_ENGINE_{number}_MASK {number}\n" for number in range(1000))
+    root = write_tree(tmp_path / "r", {"registers.h": table})
+    await anyio.sleep(0.05)
+    for _ in ("parsed", "from the cache"):
+        async with open_service() as service:
+            index = service.index(repo_at(root))
+            assert await places(index, "REGISTER_OF_THE_DISPLAY_ENGINE_77_MASK") == ["registers.h:78"]
+            assert await places(index, "REGISTER_OF_THE_DISPLAY_ENGINE_77") == []
+            found = await index.names_containing("ENGINE_999")
+            assert found.by_path == {"registers.h": ["register_of_the_display_engine_999_mask"]}
+            assert isinstance(index.inventory.entries["registers.h"].names, PackedNames)

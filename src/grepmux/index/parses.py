@@ -10,6 +10,7 @@ from grepmux.api import Definition, ParsedFile, Source, decode
 from grepmux.index import codec
 from grepmux.index.symbols.entries import UNREADABLE, FileEntry
 from grepmux.index.symbols.folder import Folder
+from grepmux.index.symbols.names import compact
 from grepmux.index.symbols.store import Store
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Parses:
                 names = self.store.fetch("names", [entry.digest]).get(entry.digest)
                 if names is None and (made := self._make(path, entry.digest, decode(data))):
                     names = made[1].names
-            entry = _unparsable(entry) if names is None else entry._replace(names=names)
+            entry = _unparsable(entry) if names is None else entry._replace(names=compact(names))
         self.store.add_entries(folder.root, {path: entry})
         return entry
 
@@ -109,7 +110,7 @@ class Parses:
             if not (made := self._make(path, entry.digest, text)):
                 return _unparsable(entry), None
             parsed, names = made[0], made[1].names
-        return entry._replace(names=names), Source(entry.digest, text, parsed)
+        return entry._replace(names=compact(names)), Source(entry.digest, text, parsed)
 
     def _remember(self, memory: MutableMapping[K, V], key: K, value: V) -> None:
         # A value larger than the whole cache is refused with a ValueError.

@@ -101,7 +101,7 @@ class RepoIndex:
         paths = self._defining(folded, keeps)
 
         def collect(demand: OnDemand) -> dict[str, list[str]]:
-            names = {path: entry.names.split("\n") for path, entry in demand.entries(paths).items()}
+            names = {path: str(entry.names).split("\n") for path, entry in demand.entries(paths).items()}
             found = {path: [name for name in own if name and folded in name] for path, own in names.items()}
             return {path: matching for path, matching in found.items() if matching}
 

@@ -91,10 +91,6 @@ class IndexService:
         if repo.origin in _TEXT_INDEXED:
             await self._start_text(repo).result()
 
-    async def version(self, repo: Repo) -> int | None:
-        """A number that stays the same only while no file changes. None where it would take a sweep to know."""
-        return await self._trees.version(repo) if self._is_loaded("_trees") else None
-
     async def versions(self, repos: Sequence[Repo], *, exact: bool = True) -> list[int | None]:
         """For each, a number that stays the same only while no file changes. None where it would take a sweep to know.
 
@@ -135,7 +131,7 @@ class IndexService:
             with anyio.move_on_after(_PROGRESS_SECONDS):
                 await build.result()
         await progress(len(inventory.stamps), len(inventory.stamps), f"parsing {repo.name}")
-        definitions = sum(entry.names.count("\n") - 1 for entry in inventory.current().values() if entry.names)
+        definitions = sum(str(entry.names).count("\n") - 1 for entry in inventory.current().values() if entry.names)
         return f"{inventory.summary()}; {definitions:,} definitions; {self._parsed - parsed_before:,} files parsed now"
 
     async def prune(self, *, execute: bool) -> Sequence[StaleIndex]:

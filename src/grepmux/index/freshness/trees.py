@@ -38,12 +38,6 @@ class FileTrees:
 
         return current + list(compress(stale, await gather(passes, stale)))
 
-    async def version(self, repo: Repo) -> int | None:
-        """A number that stays the same only while no file changes. None where it would take a sweep to know."""
-        self._watcher.collect()
-        tree = self.by_root.get(str(repo.root))
-        return tree.version if tree and not tree.needs_sweep and await self.check([tree]) else None
-
     async def versions(self, repos: Sequence[Repo], *, exact: bool) -> list[int | None]:
         self._watcher.collect()
         trees = [self.by_root.get(str(repo.root)) for repo in repos]

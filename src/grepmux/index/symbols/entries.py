@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from grepmux.index.symbols.names import PackedNames
+
 MAX_FILE_BYTES = 4 << 20
 """A larger file takes seconds and hundreds of megabytes to parse, and is nearly always generated."""
 
@@ -21,7 +23,7 @@ class FileEntry(NamedTuple):
     """Empty for a file that is left out."""
     reason: str = ""
     """Why it is left out."""
-    names: str = ""
+    names: str | PackedNames = ""
     """As in `Record.names`."""
 
     def holds_at(self, stamp: int | None) -> bool:

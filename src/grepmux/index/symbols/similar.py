@@ -11,8 +11,6 @@ from grepmux.index.symbols.on_demand import best_first
 MAX_NAME = 100
 _CUTOFF = 0.75
 _MAX_COMPARED = 300
-# In characters. A file with more is a generated table, and a few of those can hold most of a repository's names.
-_MAX_NAMES_OF_A_FILE = 50_000
 # Bounds the memory that learning takes for a moment.
 _NAMES_AT_ONCE = 200_000
 
@@ -40,15 +38,17 @@ class Vocabulary:
             if self._version == inventory.version:
                 return
             self._version = inventory.version
+            entries = inventory.entries.copy()
+            # Packed names are those of generated tables, which make poor suggestions.
             new = {
-                path: entry
-                for path, entry in inventory.entries.copy().items()
-                if entry.digest not in self._digests and 0 < len(entry.names) <= _MAX_NAMES_OF_A_FILE
+                path: entry.names
+                for path, entry in entries.items()
+                if entry.digest not in self._digests and entry.names and isinstance(entry.names, str)
             }
-            self._digests.update(entry.digest for entry in new.values())
+            self._digests.update(entries[path].digest for path in new)
             files: dict[str, str] = {}
             for path in reversed(best_first(new)):
-                files.update(dict.fromkeys(new[path].names.split("\n"), path))
+                files.update(dict.fromkeys(new[path].split("\n"), path))
                 if len(files) > _NAMES_AT_ONCE:
                     self._add(files)
                     files = {}

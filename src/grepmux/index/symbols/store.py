@@ -5,12 +5,13 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from grepmux.index.codec import Record, layout
 from grepmux.index.symbols.entries import MAX_FILE_BYTES, FileEntry
+from grepmux.index.symbols.names import compact
 from grepmux.kit.database import Database
 
 _FORMAT = 2
@@ -53,10 +54,9 @@ class Store:
         """The saved entries of a folder: all of them, or those of some paths."""
         tree = _tree(folder)
         if paths is None:
-            rows = self.database.rows(_ENTRIES, [tree])
-        else:
-            rows = list(self.database.rows_in(f"{_ENTRIES} AND path", [os.fsencode(path) for path in paths], tree))
-        return {os.fsdecode(row[0]): FileEntry._make(row[1:]) for row in rows}
+            # Row by row, so that the names are never all unpacked at once.
+            return self.database.read(lambda db: _as_entries(db.execute(_ENTRIES, [tree]))) or {}
+        return _as_entries(self.database.rows_in(f"{_ENTRIES} AND path", [os.fsencode(path) for path in paths], tree))
 
     def fetch(self, part: Literal["names", "outline"], digests: Collection[str]) -> dict[str, Any]:
         """One field of each of these records, for those that are there."""
@@ -114,6 +114,13 @@ def delete_tree(connection: sqlite3.Connection, tree: int) -> int:
         connection.execute(f"DELETE FROM {table} WHERE digest IN ({ONLY_IN_TREE})", {"tree": tree})
     connection.execute("DELETE FROM trees WHERE tree = ?", (tree,))
     return connection.execute("DELETE FROM files WHERE tree = ?", (tree,)).rowcount
+
+
+def _as_entries(rows: Iterable[Any]) -> dict[str, FileEntry]:
+    return {
+        os.fsdecode(path): FileEntry(stamp, settled, digest, reason, compact(names))
+        for path, stamp, settled, digest, reason, names in rows
+    }
 
 
 def _tree(folder: str) -> int:

@@ -174,7 +174,7 @@ def segments_only_of(db: sqlite3.Connection, folders: Collection[bytes]) -> dict
 
 def stored_bytes(db: sqlite3.Connection, ids: Iterable[int]) -> int:
     count = "SELECT count(*) FROM blocks WHERE key >= ? AND key < ?"
-    return sum(db.execute(count, _key_range(own)).fetchone()[0] for own in ids) * _BLOCK_BYTES  # type: ignore[no-any-return]
+    return sum(db.execute(count, _key_range(own)).fetchone()[0] for own in ids) * _BLOCK_BYTES
 
 
 def delete_segments(db: sqlite3.Connection, ids: Collection[int]) -> None:
