@@ -26,7 +26,7 @@ import httpx
 from tests.bench import harness
 from tests.bench.harness import bare_rg, medians, print_row, timed_call
 
-RARE, RARE_REGEX, COMMON, NO_LITERAL = "getaddrinfo", r"getaddrinfo\(\w+", "return", r"^[A-Z]{12,}\s"
+RARE, RARE_REGEX, COMMON, NO_LITERAL = "getaddrinfo", r"getaddrinfo\W+\w+", "return", r"^[A-Z]{12,}\s"
 SEARCHES = {
     "a rare literal, smart case": ({"query": RARE}, (0.8, 0.2, 0.1)),
     "a rare literal, sensitive case": ({"query": RARE, "case": "sensitive"}, (0.8, 0.2, 0.1)),
