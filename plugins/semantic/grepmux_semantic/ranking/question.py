@@ -103,7 +103,7 @@ class Question:
     @cached_property
     def name_weights(self) -> NDArray[np.float64]:
         """What defining each of `names` is worth when candidates are chosen."""
-        return self.sure * 1.0
+        return self.sure.astype(np.float64)
 
     @cached_property
     def forms(self) -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.float64]]:

@@ -42,7 +42,7 @@ def _text(evidence: Evidence) -> dict[str, Floats]:
     )
     cells = np.flatnonzero(counts[: size * width])
     owners, words = np.divmod(cells, width)
-    strengths = saturated(counts[cells], pool.definitions["length"][owners] / _TYPICAL_LENGTH, b=0.6)
+    strengths = saturated(counts[cells].astype(np.float64), pool.definitions["length"][owners] / _TYPICAL_LENGTH, b=0.6)
     # A word that is all over a file does not tell its definitions apart.
     files = pool.definition_file[owners]
     in_file = np.bincount(files * width + words, minlength=pool.size * width)[files * width + words]

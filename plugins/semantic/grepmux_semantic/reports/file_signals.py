@@ -92,7 +92,8 @@ def _names(evidence: Evidence) -> dict[str, Floats]:
         worth = evidence.named_in(*sections) * np.where(sorts == Sort.VALUE, 0.5, 1)
         by_name = np.zeros((pool.size, len(evidence.report.names)))
         np.maximum.at(by_name, (files, pool.defined_name), worth)
-        return np.sqrt((by_name**2).sum(1))
+        lengths: Floats = np.linalg.norm(by_name, axis=1)
+        return lengths
 
     return {
         "defines_in_title": defines(Section.TITLE),

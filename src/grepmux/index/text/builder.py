@@ -53,7 +53,8 @@ class TextBuilder:
                     segments.update({segment.id: segment for segment in used})
                     for file in batch:
                         if file.place in placed:
-                            trees[file.tree].place([(file.path, *placed[file.place])], segments)
+                            stamp, slot = placed[file.place]
+                            trees[file.tree].place([(file.path, stamp, slot)], segments)
                             trees[file.tree].is_saved = False
             finally:
                 worker.stop()
