@@ -95,7 +95,9 @@ class StructuralBackend(Backend):
         hits = [Hit(repo.name, outcome.path, outcome.spans) for repo, outcome in outcomes if outcome.spans]
         following = [places[_FILES_A_PAGE - 1], had_hits or bool(hits)] if len(places) > _FILES_A_PAGE else None
         page = Page(hits, following, State.PARTIAL if troubles else State.OK, "; ".join(troubles))
-        return page if hits or had_hits or following or not is_installed else await self._explained(request, page)
+        if hits or had_hits or following or not is_installed:
+            return page
+        return await self._explained(request, page, [path for own in candidates for path in own.paths])
 
     async def _candidates(self, request: SearchRequest, repo: Repo) -> _Candidates:
         def wanted(path: str) -> bool:
@@ -133,29 +135,23 @@ class StructuralBackend(Backend):
         found = await self._services.scanner().lines(repo, query, paths, _MOST_TEXT_LINES)
         return [Outcome(path, tuple(found[path])) for path in paths if path in found]
 
-    async def _explained(self, request: SearchRequest, page: Page) -> Page:
-        """An empty answer is only true if the pattern parses in some language of the files."""
+    async def _explained(self, request: SearchRequest, page: Page, candidates: Sequence[str]) -> Page:
+        """An empty answer is only true if the pattern parses in the language that most of its candidates have."""
         list_files = partial(self._services.scanner().files, ignored=request.ignored)
-        used: Counter[str] = Counter()
-        searched = 0
-        for paths in await gather(list_files, request.repos):
-            for path in filter(request.keeps, paths):
-                is_component = language_to_search(path, request.language) in COMPONENTS
-                grammars = (
-                    ("typescript", *grammars_for(path, request.language))
-                    if is_component
-                    else grammars_for(path, request.language)
-                )
-                used.update(grammars)
-                searched += bool(grammars)
-        code = [grammar for grammar, _ in used.most_common() if grammar not in DATA or grammar == request.language]
-        flaws = await self._call("flaws", request.query.text, code or list(used)) if used else {}
-        if flaws and len(flaws) == len(code or used):
+        listings = await gather(list_files, request.repos)
+        paths = [path for own in listings for path in filter(request.keeps, own) if _grammars_of(path, request)]
+        used = _by_use(paths, request)
+        flaws = await self._call("flaws", request.query.text, used) if used else {}
+        if flaws and len(flaws) == len(used):
             raise not_a_pattern(flaws)
+        if (likeliest := next(iter(_by_use(candidates, request)), None)) in flaws:
+            cause = f"the pattern does not parse as {likeliest}: {flaws[likeliest]}. Mend it, or pass language"
+            page = replace(page, state=State.PARTIAL, detail="; ".join(filter(None, [cause, page.detail])))
+            flaws = {}
         advice = "A shape must match whole nodes: `f($A)` has one argument, and `f($$$)` any number."
         if flaws:
             advice = f"The pattern does not parse as {', '.join(list(flaws)[:4])}; pass language to see why. {advice}"
-        return replace(page, searched=searched, advice=advice)
+        return replace(page, searched=len(paths), advice=advice)
 
     async def _call(self, method: str, *arguments: object) -> Any:
         """Each call has a worker to itself, so that cancelling it can kill the process."""
@@ -174,6 +170,17 @@ class StructuralBackend(Backend):
             else:
                 worker.stop()
             return value
+
+
+def _grammars_of(path: str, request: SearchRequest) -> tuple[str, ...]:
+    is_component = language_to_search(path, request.language) in COMPONENTS
+    return ("typescript",) * is_component + tuple(grammars_for(path, request.language))
+
+
+def _by_use(paths: Sequence[str], request: SearchRequest) -> list[str]:
+    """The files' grammars, the most used first. Those of data count only where there is no code."""
+    used = [name for name, _ in Counter(own for path in paths for own in _grammars_of(path, request)).most_common()]
+    return [grammar for grammar in used if grammar not in DATA or grammar == request.language] or used
 
 
 def _obstacles(outcomes: Sequence[Outcome]) -> list[str]:

@@ -15,6 +15,7 @@ _PIECE = re.compile(
     r"\\[pPxu]\{[^}]*\}|\\b\{(?:start|end)\}|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{\d+(?:,\d*)?\}|.", re.DOTALL
 )
 _BASIC_SIGNS = re.compile(r"\\\||\\\{\d+(?:,\d*)?\\\}|(?:\]|\\[wsd)]|\.)\\[+?]|\\\(.*\\\)(?:\*|.*\\1)")
+_METAVARIABLE = re.compile(r"\$\$\$|[(,] ?\$[A-Z]+[,)]|\$[A-Z]+\.\w+\(")
 _FILTER = re.compile(r"(?<!\S)(-?)(lang|language|path|file|filename|f|repo|r|case|ext|extension):(\S+)")
 
 
@@ -64,7 +65,7 @@ def repaired(text: str) -> str:
 
 
 def call_meant(text: str) -> str:
-    """For a query in a search site's syntax, the call that asks the same. Empty for any other text."""
+    """For a query in a search site's or ast-grep's syntax, the call that asks the same. Empty for any other text."""
     arguments: dict[str, str] = {}
 
     def take(found: re.Match[str]) -> str:
@@ -86,6 +87,8 @@ def call_meant(text: str) -> str:
         rest, arguments["mode"] = (quoted[2], "literal") if quoted[1] else (quoted[3], "regex")
     elif re.fullmatch(r"\S+(?: OR \S+)+", rest):
         rest, arguments["mode"] = "|".join(map(escape_regex, rest.split(" OR "))), "regex"
+    elif _METAVARIABLE.search(rest):
+        arguments["mode"] = "structural"
     if not arguments or not rest:
         return ""
     pairs = {"query": rest, **arguments}.items()

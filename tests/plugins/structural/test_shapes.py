@@ -150,3 +150,16 @@ async def test_a_match_that_takes_too_long_is_stopped(root, monkeypatch):
         with anyio.fail_after(5):
             while workers_marked(bytes(root)):
                 await anyio.sleep(0.05)
+
+
+async def test_a_pattern_that_fails_in_the_language_of_its_words_is_not_a_complete_miss(tmp_path):
+    files = {"a.py": "try:\n    go()\nexcept OSError:\n    pass\n", "a.css": "p { color: red }\n", "a.sh": "ls\n"}
+    async with connect(write_tree(tmp_path / "shop", files), backends=BACKENDS) as gateway:
+        text = (await gateway.call("search", query="except $E: pass", mode="structural")).text
+    assert "PARTIAL: structural: the pattern does not parse as python" in text and "complete" not in text
+
+
+async def test_a_shape_without_its_mode_gets_the_call_that_finds_it(root):
+    async with connect(root, backends=BACKENDS) as gateway:
+        text = (await gateway.call("search", query="retry($F, $$$)")).text
+    assert 'try: search query="retry($F, $$$)" mode="structural"' in text
