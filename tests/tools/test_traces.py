@@ -124,6 +124,7 @@ async def test_a_frame_in_an_installed_package_points_to_it(connect, tmp_path):
         '"order {} exceeds limit {}".format(id, n)',
         '"order " + id + " exceeds limit " + n',
         '(f"order {id} "\n     f"exceeds limit {n}")',
+        'text = """\\\norder {id} exceeds limit {n}\n"""',
     ],
 )
 async def test_a_message_with_its_values_finds_the_line_that_formats_it(connect, tmp_path, code):

@@ -41,9 +41,12 @@ def formatted_share(message: str, code: str) -> float:
     A string counts only if all its fixed parts are in the message, in their order.
     """
     covered: set[int] = set()
-    for string in _STRING.finditer(code):
+    strings = [found[1] or found[2] or found[3] or "" for found in _STRING.finditer(code)]
+    # A line of a string that spans several has no quotes around it.
+    strings += [line.strip(" \t\"'`\\") for line in code.split("\n") if len(line.split()) >= 3]
+    for string in strings:
         places, position = list[int](), 0
-        for part in _PLACEHOLDER.split(string[1] or string[2] or string[3] or ""):
+        for part in _PLACEHOLDER.split(string):
             if (position := message.find(fixed := re.sub(r"\\(.)|%(%)", r"\1\2", part).strip(), position)) < 0:
                 break
             places += range(position, position + len(fixed))
