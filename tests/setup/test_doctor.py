@@ -77,3 +77,14 @@ def test_language_servers_are_named_but_not_run(user, monkeypatch):
     monkeypatch.setenv("PATH", str(user.home / "bin"), prepend=":")
     verdict, text = doctor(user, {"ripgrep": {}})[1]["language servers on PATH"]
     assert verdict == "ok" and "gopls" in text and "`lsp: {}`" in text and not user.path("~/ran").exists()
+
+
+def test_an_entry_for_a_service_needs_its_token_and_a_folder_without_code_is_no_failure(user, monkeypatch):
+    clients = ("claude-code", "cursor", "codex", "opencode", "gemini")
+    user.init("--url", "https://code.example.com", *(f"--client={name}" for name in clients), "--yes")
+    monkeypatch.delenv("GREPMUX_TOKEN", raising=False)
+    status, found = doctor(user, LOCAL)
+    assert status == 0 and all("GREPMUX_TOKEN, which is not set" in found[f"client {name}"][1] for name in clients)
+    monkeypatch.setenv("GREPMUX_TOKEN", "a-token")
+    found = doctor(user, LOCAL)[1]
+    assert {found[f"client {name}"][0] for name in clients} == {"ok"}

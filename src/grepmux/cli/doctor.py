@@ -176,7 +176,9 @@ async def _examine_backend(running: RunningBackend, health: dict[str, Any], prob
         finding.add(problem, warned=True)
     if not is_up:
         return finding
-    if backend.modes and (backend.remote or probe):
+    if backend.modes == {Mode.STRUCTURAL} and not backend.remote and probe and not probe.is_defined:
+        finding.add("not queried: no definition was found to ask for.")
+    elif backend.modes and (backend.remote or probe):
         await _query(running, None if backend.remote else probe, finding)
     elif isinstance(backend, Answerer):
         finding.add("not queried: a question would run a model. Try `grepmux ask`.")
