@@ -22,6 +22,10 @@ def run(shop, *argv):
     return subprocess.run(argv, cwd=shop, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
 
 
+def grep(shop, *argv):
+    return run(shop, "grep", *argv)
+
+
 def grepmux(shop, *argv):
     return run(shop, sys.executable, "-m", "grepmux", "search", *argv)
 
@@ -40,6 +44,12 @@ def grepmux(shop, *argv):
 def test_plain_output_is_ripgreps(shop, flags):
     ours, theirs = grepmux(shop, *flags), run(shop, require("rg"), "--no-config", *flags)
     assert (ours.returncode, sorted(ours.stdout.splitlines())) == (0, sorted(theirs.stdout.splitlines()))
+
+
+def test_greps_own_filters_select_greps_files(shop):
+    for flags in (["--include=*.md"], ["--exclude=m1*", "--exclude-dir=doc"]):
+        ours, theirs = (one(shop, "-r", "-l", *flags, "pay", "src", "doc") for one in (grepmux, grep))
+        assert sorted(ours.stdout.split()) == sorted(theirs.stdout.split()) != []
 
 
 def test_all_prints_every_line_under_one_first_line(shop):

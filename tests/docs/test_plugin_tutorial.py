@@ -73,7 +73,7 @@ def test_a_plugin_for_the_first_api_still_loads_and_answers(tmp_path):
     config = write_tree(tmp_path, {"backends.yaml": "backends: {ripgrep: {}, astgrep: {}}"}) / "backends.yaml"
     command = ["grepmux", "call", "astgrep_search", '{"pattern": "raise PaymentError($$$)", "language": "python"}']
     output = (
-        "raise PaymentError($$$): 2 of 2 matches | searched 4 python files\n"
+        "raise PaymentError($$$): 2 of 2 matches | searched 5 python files\n"
         'shop/payments.py:17: raise PaymentError("the bank did not answer")  <charge>\n'
         'shop/payments.py:22: raise PaymentError( "the cart is empty: add an item before you check out", )'
         "  <checkout>\n"

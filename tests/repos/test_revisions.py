@@ -208,3 +208,10 @@ async def test_prune_takes_only_old_copies_of_its_own(tmp_path):
     assert old.exists()
     await copies.prune(execute=True)
     assert set(old.parent.iterdir()) == {fresh, *foreign}
+
+
+async def test_many_tags_do_not_hide_the_branches_from_an_unknown_ref(connect, shop):
+    for number in range(40):
+        git(shop, "tag", f"0.{number}")
+    async with connect(shop, backends=BACKENDS) as gateway:
+        assert "main" in (await gateway.call("search", query="word", repo="shop@trunk")).text

@@ -78,7 +78,7 @@ class SemanticBackend(Backend):
         problems = found.problems
         if settings.embedder == "voyage" and not settings.key and not problems:
             problems = ("voyage has no key, so questions are ranked by their words. Set VOYAGE_API_KEY.",)
-        return Health(f"{model}; {found.summary or 'nothing indexed yet'}", problems)
+        return Health(f"{model}; {found.summary or 'the index loads with the first question'}", problems)
 
     async def build_index(self, repo: Repo, progress: Progress) -> str:
         engine = await self._engine()

@@ -131,7 +131,10 @@ class Inquiry:
         elif unfinished:
             done, wanted, tier = unfinished[0].progress
             rest = "`grepmux index` does the rest" if waits else "the rest are under way"
-            self._answer.remarks.append(f"embedded the {tier} of {done:,} of {wanted:,} files; {rest}")
+            progress = (
+                f"embedded the {tier} of {done:,} of {wanted:,} files" if wanted else "some files lack embeddings"
+            )
+            self._answer.remarks.append(f"{progress}; {rest}")
         return vector
 
     def _likeness(self, project: Project, embedded: Embedded | None) -> Similarity | None:
@@ -164,7 +167,7 @@ class Inquiry:
         return await to_thread.run_sync(lambda: ranking_of(Pool(self._question, candidates, ordered), views))
 
     async def _details(self, files: Sequence[Candidate]) -> dict[Candidate, TermPlaces]:
-        details = {}
+        details: dict[Candidate, TermPlaces] = {}
         for view, project in enumerate(self._projects):
             if own := {file.path: file for file in files if file.view == view}:
                 found = await project.words.records.details([IndexedFile(path, one.key) for path, one in own.items()])

@@ -35,6 +35,7 @@ _VERBS = {
     "schema": "print the JSON Schema of backends.yaml",
     "completion": "print the shell code for tab completion",
 }
+_MEANT = {"callers": "symbol", "references": "symbol", "grep": "search", "log": "history", "blame": "history"}
 _GREP_NAMES = {
     "word": ("-w", "--word-regexp"),
     "after": ("-A", "--after-context"),
@@ -43,6 +44,7 @@ _GREP_NAMES = {
     "language": ("-t", "--type"),
     "ignored": ("--no-ignore",),
 }
+_GIT_NAMES = {"code": ("-S",)}
 _GREP_SWITCHES = (
     (("-i", "--ignore-case"), "case", "ignore", "ignore case"),
     (("-s", "--case-sensitive"), "case", "sensitive", "match case"),
@@ -60,7 +62,7 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if "invalid choice" in message and "VERB" in message:
             word = message.split("'")[1]
-            message = f"unknown verb '{word}'. {did_you_mean(word, _VERBS)}"
+            message = f"unknown verb '{word}'. {did_you_mean(_MEANT.get(word, word), _VERBS)}"
         elif "unrecognized arguments" in message:
             message += ". Quote text with spaces, and put `--` before text that starts with a dash."
         self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
@@ -133,7 +135,9 @@ def _add_grep_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("as in grep")
     group.add_argument("paths", nargs="*", help="files and folders to search")
     group.add_argument("-e", "--regexp", dest="patterns", action="append", metavar="REGEX", help="a regex; repeatable")
-    group.add_argument("-g", "--glob", action="append", help="only files that match; ! excludes")
+    group.add_argument("-g", "--glob", "--include", action="append", help="only files that match; ! excludes")
+    for flag, glob, what in (("--exclude", "!{}", "files"), ("--exclude-dir", "!**/{}/**", "folders")):
+        group.add_argument(flag, dest="glob", action="append", type=glob.format, help=f"leave out {what} that match")
     for flags, name, value, text in _GREP_SWITCHES:
         group.add_argument(*flags, dest=name, action="store_const", const=value, help=text)
 
@@ -142,7 +146,8 @@ def _add_tool_arguments(parser: argparse.ArgumentParser, schema: Mapping[str, An
     """Values stay text here: the tool's own checks convert them, and word the errors."""
     for name, declared in schema["properties"].items():
         text, flag = declared.get("description", "").replace("%", "%%"), "--" + name.replace("_", "-")
-        flags = list(dict.fromkeys([*(_GREP_NAMES.get(name, ()) if positional == "query" else ()), flag, f"--{name}"]))
+        borrowed = (_GREP_NAMES if positional == "query" else _GIT_NAMES).get(name, ())
+        flags = list(dict.fromkeys([*borrowed, flag, f"--{name}"]))
         is_list = "x-join" in declared
         if name == positional:
             required = name in schema.get("required", ()) and name != "query"  # -e can stand in for it.

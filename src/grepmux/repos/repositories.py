@@ -138,7 +138,9 @@ class Repositories:
 
     def no_root(self) -> BadInput:
         if current_call().repos is not None:
-            return BadInput("No repository is searched by default for you. Name one with repo.")
+            return BadInput(
+                "Your access includes no root. Name another repository with repo, or ask the service's operator."
+            )
         return BadInput(f"No folder to search: {self.roots_from}. {HOW_TO_SET_A_ROOT}.")
 
     async def _synced(self) -> Selection:

@@ -128,7 +128,7 @@ async def _unparsed_notes(query: Query, local: Sequence[LocalRepository]) -> lis
 async def _near_names(page: ResultPage, local: Sequence[LocalRepository], roots: Sequence[Repo]) -> list[str]:
     """Definitions that the caller may have meant, each with its location."""
     reading = page.search.reading
-    if reading.ranked or not reading.exact:
+    if reading.ranked or not reading.exact or page.account.searched == 0:
         return []
     query = reading.literal or reading.exact[0]
     if (name := query.text if query.mode is Mode.SYMBOL else named_in(query)) is None:

@@ -11,7 +11,18 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from grepmux.api import BadInput, Definition, NotFound, Origin, ParsedFile, Repo, Unavailable, printable, spellings
+from grepmux.api import (
+    BadInput,
+    Definition,
+    NotFound,
+    Origin,
+    ParsedFile,
+    Repo,
+    Unavailable,
+    language_of,
+    printable,
+    spellings,
+)
 from grepmux.kit.gaps import is_unparsed
 from grepmux.kit.names import is_qualified
 from grepmux.query.names import read_name
@@ -162,6 +173,8 @@ async def missing_file(local: Sequence[LocalRepository], path: str, roots: Seque
     names = [name] if name in by_name else get_close_matches(name, by_name, n=3, cutoff=0.75)
     near = get_close_matches(path[:400], [file for close in names for file in by_name[close][:200]], n=3, cutoff=0)
     advice = f"Did you mean {', '.join(near)}?" if near else "Use list to see the files."
+    if not near and re.fullmatch(r"[\w$]+(?:\.[\w$]+)*", path) and not language_of(path):
+        advice += " If it is a name, symbol finds its file, and the target is then `file#Name`."
     if os.path.isabs(path) and not any(Path(path).is_relative_to(own.repo.root) for own in local):
         advice = f"The path is outside allowed directories. {advice}"
     names_of_all = ", ".join(own.name for own in local[:_MAX_LISTED])

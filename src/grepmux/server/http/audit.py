@@ -25,7 +25,8 @@ class AuditLog:
         try:
             self._append(b"")
         except OSError as error:
-            raise ConfigError(f"http.audit_log: {path} cannot be written ({error.strerror}). Choose another.") from None
+            advice = "Create its folder and let grepmux write there, or choose another."
+            raise ConfigError(f"http.audit_log: {path} cannot be written ({error.strerror}). {advice}") from None
 
     def called(self, call: Call, tool: str, result: ToolResult | None, seconds: float) -> None:
         """`result` is None for a call that was cancelled."""
