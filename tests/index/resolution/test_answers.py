@@ -167,3 +167,17 @@ async def test_impact_leaves_out_a_name_that_too_many_files_hold_and_says_so(tmp
     assert "calls rare" in text
     assert "user" not in text
     assert len(asked_for) >= 151
+
+
+async def test_a_name_with_very_many_definitions_goes_by_its_spelling_until_it_is_qualified(tmp_path, connect):
+    files = {f"tool{number}.py": "def main(): ...\n" for number in range(101)}
+    files["run.py"] = "import tool1\ntool1.main()\n# main\n"
+    async with connect(write_tree(tmp_path, files), backends=SYMBOLS) as gateway:
+        bare, qualified = [
+            (await gateway.call("symbol", name=name, show="references", format="json")).json()
+            for name in ("main", "tool1.main")
+        ]
+    assert bare["complete"] and "by the name alone" in bare["backends"][0]["detail"]
+    for reply, certainty in ((bare, "possible"), (qualified, "sure")):
+        spans = [(hit["path"], span["start"], span["certainty"]) for hit in reply["hits"] for span in hit["spans"]]
+        assert spans == [("run.py", 2, certainty)]

@@ -58,11 +58,12 @@ def uses_in(project: Project, path: str, word: str, targets: Targets) -> FileUse
         if file := project.file(path):
             return _resolved(project, file, word, targets)
     except OutOfTime:
-        return FileUses(_unresolved(project, path, word), is_rushed=True)
-    return FileUses(_unresolved(project, path, word))
+        return FileUses(by_name(project, path, word), is_rushed=True)
+    return FileUses(by_name(project, path, word))
 
 
-def _unresolved(project: Project, path: str, word: str) -> dict[int, Use]:
+def by_name(project: Project, path: str, word: str) -> dict[int, Use]:
+    """The verdicts that need no tree."""
     is_prose, is_text = mentions.is_prose(path), project.parser.language_for(path) is None
     return {
         number: Use(Verdict.MENTION)

@@ -34,7 +34,7 @@ from grepmux.index.resolution.relations import Reached
 from grepmux.index.resolution.relations.callees import callees
 from grepmux.index.resolution.relations.impact import impact
 from grepmux.index.resolution.relations.implementations import implementations
-from grepmux.index.resolution.uses import Judged, Keeps, UseFinder
+from grepmux.index.resolution.uses import Judged, Keeps, UseFinder, are_too_many
 from grepmux.index.resolution.verdicts import Verdict
 from grepmux.kit.gaps import files
 from grepmux.kit.names import is_qualified
@@ -132,6 +132,9 @@ class Inquiry:
                 else:
                     ruled_out[_REASONS[use.verdict]] += 1
         return spans, {reason: ruled_out[reason] for reason in (*_REASONS.values(), _INSTALLED) if ruled_out[reason]}
+
+    def remark_on(self, definitions: Sequence[Located]) -> str:
+        return "with so many definitions, lines go by the name alone; qualify it" * are_too_many(definitions)
 
     async def related(
         self, query: Query, definitions: Sequence[Located], keeps: Keeps

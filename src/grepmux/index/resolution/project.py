@@ -1,5 +1,6 @@
 """A repository as one query sees it: each file is read and parsed when it is first needed. Blocking."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +19,8 @@ T = TypeVar("T")
 
 # A tree takes about twenty times the memory of its text.
 _BYTES_BETWEEN_QUERIES = 2 << 20
-_BYTES_IN_A_QUERY = 8 << 20
+_BYTES_IN_A_QUERY = 4 << 20
+_BYTES_BETWEEN_COLLECTIONS = 3 << 20
 
 
 class OutOfTime(Exception):
@@ -40,6 +42,7 @@ class Trees:
             _BYTES_BETWEEN_QUERIES, getsizeof=lambda tree: len(tree[1]) + 1
         )
         self._lock = threading.Lock()
+        self._uncollected = 0
 
     def get(self, digest: str, parse: Callable[[], tuple[str, bytes, Node] | None]) -> tuple[str, bytes, Node] | None:
         with self._lock:
@@ -48,7 +51,15 @@ class Trees:
             # A tree larger than the whole cache is refused with a ValueError.
             with self._lock, suppress(ValueError):
                 self._kept[digest] = tree
+            self._collect_after(len(tree[1]))
         return tree
+
+    def _collect_after(self, parsed: int) -> None:
+        """A file and its declarations refer to each other, and Python does not see how large their tree is."""
+        self._uncollected += parsed
+        if self._uncollected > _BYTES_BETWEEN_COLLECTIONS:
+            self._uncollected = 0
+            gc.collect()
 
 
 class Project:

@@ -53,6 +53,7 @@ class Resolver:
                     meant = list(lines)
                 if query.references and query.relation is Relation.USES:
                     spans, ruled_out = await inquiry.uses(query, meant, keeps, _census(query, meant, found))
+                    remark = inquiry.remark_on(meant)
                 elif query.references:
                     spans, remark = await inquiry.related(query, meant, keeps)
                 problems += inquiry.problems()

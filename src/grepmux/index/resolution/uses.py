@@ -12,7 +12,7 @@ from grepmux.api import Located, Mode, Query, Repo, Scanner, is_installed
 from grepmux.api.query import escape_regex
 from grepmux.index.resolution import mentions
 from grepmux.index.resolution.census import Census
-from grepmux.index.resolution.file_uses import FileUses, Targets, Use, targets_of, uses_in
+from grepmux.index.resolution.file_uses import FileUses, Targets, Use, by_name, targets_of, uses_in
 from grepmux.index.resolution.model import Alias
 from grepmux.index.resolution.project import Project
 from grepmux.index.resolution.scopes import occurrences
@@ -25,7 +25,13 @@ Judged: TypeAlias = dict[tuple[str, str], FileUses]
 
 _MAY_RENAME = re.compile(r"\b(?:as|default|exports)\b|:")
 _WORDS_A_SCAN = 100
+_MOST_DEFINING_FILES = 100
 _MOST_LINES_OF_A_LARGE_FILE = 1_000_000
+
+
+def are_too_many(definitions: Sequence[Located]) -> bool:
+    """Resolving holds the tree of every defining file at once, and with so many it rules out little."""
+    return len({path for path, _ in definitions if not is_installed(path)}) > _MOST_DEFINING_FILES
 
 
 @dataclass(slots=True)
@@ -143,7 +149,7 @@ class _Search:
         return targets_of(self._project, self._definitions, self._census)
 
     def in_files(self, paths: list[str], word: str, keeps: Keeps) -> dict[str, FileUses]:
-        found, self.too_large = {}, []
+        found, self.too_large, goes_by_name = {}, [], are_too_many(self._definitions)
         for path in paths:
             if known := self._judged.get((path, word)):
                 found[path] = known
@@ -151,6 +157,8 @@ class _Search:
                 if keeps(path):
                     self._finder.unreadable.update([path] if reason == "unreadable" else ())
                     self.too_large += [path] if reason != "unreadable" else []
+            elif goes_by_name:
+                found[path] = FileUses(by_name(self._project, path, word))
             elif keeps(path) or self._may_rename(path, word):
                 found[path] = uses = uses_in(self._project, path, word, self._targets)
                 if uses.is_rushed:
