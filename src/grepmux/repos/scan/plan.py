@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from grepmux.api import FileList, Repo
+from grepmux.api import FileList, Mode, Query, Repo
 from grepmux.repos.scan.census import Census
 from grepmux.repos.scan.fileset import FileSets, Snapshot, lies_within
 from grepmux.repos.scan.narrowing import Narrowed
@@ -14,6 +14,8 @@ from grepmux.repos.scan.walk import Walk, by_folder, prefix_of
 # Past this many files, and this share of their tree, naming them costs more than a walk.
 _MANY_FILES = 2000
 _MANY_OF_TREE = 0.8
+# Named files take several runs, and each run compiles a regex anew.
+_MANY_OF_TREE_FOR_A_REGEX = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,7 @@ class Planner:
         narrowed_to = len(named or ())
         if named is not None and suspects:
             suspects = list(set(suspects).intersection(named))
-        if not self._engine.walks or (named is not None and not _are_many(named, listing)):
+        if not self._engine.walks or (named is not None and not _are_many(named, listing, self._reading.query)):
             named = self._kept(listing.paths) if named is None else named
             return Plan(prefix_of(repo.root), None, named, suspects, listing, known.binary, narrowed_to)
         walk = Walk.of(repo, ignored=False)
@@ -89,7 +91,7 @@ class Planner:
             return plans
         holding = await self._engine.holding(clue, [plan.walk for plan in plans if plan.walk])
         paths = by_folder(holding.counts, list(listings))
-        return [_among(plan, self._kept(paths[plan.prefix]), holding.troubles) for plan in plans]
+        return [_among(plan, self._kept(paths[plan.prefix]), holding.troubles, self._reading.query) for plan in plans]
 
     def _walking(self, snapshot: Snapshot, bulky: Sequence[str], reads_all: bool) -> Plan:
         walk, listing = snapshot.walk, snapshot.listing
@@ -99,13 +101,14 @@ class Planner:
         return Plan(walk.prefix, walk.narrowed(self._within, bulky), named, suspects, listing)
 
 
-def _among(plan: Plan, paths: Sequence[str], troubles: Mapping[str, str]) -> Plan:
+def _among(plan: Plan, paths: Sequence[str], troubles: Mapping[str, str], query: Query) -> Plan:
     """`plan` for a walk of which only these files can match."""
     suspects = [*plan.suspects, *paths]
-    if plan.listing and _are_many(paths, plan.listing):
+    if plan.listing and _are_many(paths, plan.listing, query):
         return replace(plan, suspects=suspects)
     return Plan(plan.prefix, None, [*plan.named, *paths], suspects, plan.listing, troubles=troubles)
 
 
-def _are_many(paths: Sequence[str], listing: FileList) -> bool:
-    return len(paths) > max(_MANY_FILES, len(listing.paths) * _MANY_OF_TREE)
+def _are_many(paths: Sequence[str], listing: FileList, query: Query) -> bool:
+    share = _MANY_OF_TREE_FOR_A_REGEX if query.mode is Mode.REGEX else _MANY_OF_TREE
+    return len(paths) > max(_MANY_FILES, len(listing.paths) * share)
