@@ -22,10 +22,11 @@ from grepmux.api import (
 from grepmux.host.running import Report
 from grepmux.kit.names import is_qualified
 from grepmux.query.frames import Frame, frames_in
-from grepmux.query.messages import formatted_share, message_query
+from grepmux.query.messages import formatted_share, is_log_line, message_query
 from grepmux.query.request import Search
 from grepmux.repos.frames import FilesByName, dependency_target, place_in
 from grepmux.repos.local import LOCAL, LocalRepository
+from grepmux.search.gather import Answer
 
 _SECONDS = 4.0
 _FRAMES_SHOWN = 12
@@ -51,7 +52,7 @@ class Clues:
     troubles: Sequence[Report] = ()
 
 
-async def follow_clues(search: Search, local: Sequence[LocalRepository]) -> Clues:
+async def follow_clues(search: Search, local: Sequence[LocalRepository], answers: Sequence[Answer]) -> Clues:
     question = search.reading.ranked
     if question is None or not local or search.backends:
         return Clues()
@@ -60,7 +61,7 @@ async def follow_clues(search: Search, local: Sequence[LocalRepository]) -> Clue
         with anyio.move_on_after(_SECONDS):
             if frames := frames_in(question.text):
                 return await _follow_frames(frames, search, local)
-            return Clues(await _find_formatters(question.text, search, local))
+            return Clues(await _find_formatters(question.text, search, local, answers))
     except GrepmuxError as error:
         cause = str(error)
     return Clues(
@@ -109,12 +110,19 @@ async def _defining(frame: Frame, repository: LocalRepository) -> list[str]:
     return [path for path, own in found if own.parent and is_qualified(query, own.qualified, path, own.package)]
 
 
-async def _find_formatters(message: str, search: Search, local: Sequence[LocalRepository]) -> list[Clue]:
+async def _find_formatters(
+    message: str, search: Search, local: Sequence[LocalRepository], answers: Sequence[Answer]
+) -> list[Clue]:
     if (query := message_query(message)) is None:
         return []
+    # Most sentences are no messages, and a scan for pairs of everyday words costs several times their ranking.
+    pages = (answer.page for answer in answers if answer.ask.is_ranked and not answer.ask.is_remote)
+    ranked = [hit for page in pages if page for hit in page.hits]
+    shortlist = None if is_log_line(message) or not ranked else ranked
 
     async def in_repository(repository: LocalRepository) -> list[tuple[float, Clue]]:
-        counts = await repository.scanner.count(repository.repo, query, within=search.paths.prefixes)
+        only = shortlist and [hit.path for hit in shortlist if hit.repo == repository.name]
+        counts = await repository.scanner.count(repository.repo, query, within=search.paths.prefixes, only=only)
         paths = [path for path in counts.lines if search.keeps(path) and not is_installed(path)]
         paths = sorted(paths, key=lambda path: (category_of(path), path))[:_FILES_FOR_A_MESSAGE]
         spans = counts.spans or await repository.scanner.lines(repository.repo, query, paths, 50)

@@ -69,7 +69,7 @@ class Pipeline:
         # An outdated number can only make a later page search again.
         versions = await self._repositories.versions(self._selection, exact=False)
         answers = await self._gatherer.chains(planned.chains, since)
-        clues = await follow_clues(self._search, self._selection.local)
+        clues = await follow_clues(self._search, self._selection.local, answers)
         progress = await self._ranked(Progress(planned, versions, clues=clues, troubles=clues.troubles), answers)
         require_an_answer(planned, answers, self._search.reading.mode, has_hits=bool(progress.files))
         return progress
@@ -121,7 +121,7 @@ class Pipeline:
             troubles.append(Report(LOCAL, State.PARTIAL, detail))
         open_ends = [answer for answer in progress.open_ends if answer.ask.is_remote]
         kept = replace(progress, versions=versions, answers=remote, open_ends=open_ends, troubles=troubles)
-        kept = replace(kept, clues=await follow_clues(self._search, self._selection.local))
+        kept = replace(kept, clues=await follow_clues(self._search, self._selection.local, again))
         return await self._ranked(kept, again)
 
     async def _ranked(self, progress: Progress, new: Sequence[Answer]) -> Progress:
