@@ -31,7 +31,7 @@ def message_query(text: str) -> Query | None:
         return None
     # A word between two others may be a value.
     pairs = [(one, other) for gap in (1, 2) for one, other in zip(words, words[gap:], strict=False)]
-    telling = [f"{one}\\b.{{1,80}}{other}" for one, other in pairs if len(one) + len(other) >= 7]
+    telling = [f"{one}.+{other}" for one, other in pairs if len(one) + len(other) >= 7]
     return Query("|".join(dict.fromkeys(telling)), Mode.REGEX) if telling else None
 
 
