@@ -11,6 +11,7 @@ import sysconfig
 import tempfile
 import time
 from contextlib import asynccontextmanager
+from glob import glob
 from pathlib import Path
 
 import anyio
@@ -164,21 +165,27 @@ def server_process():
     return max(int(pid) for pid in children if b"serve" in Path(f"/proc/{pid}/cmdline").read_bytes())
 
 
+def _while_it_lives(file):
+    """A thread or a process may end between being listed and being read."""
+    try:
+        return Path(file).read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
 def family(pid):
     """A process and its descendants. Linux only."""
-    children = [
-        int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-    ]
+    children = [int(child) for file in glob(f"/proc/{pid}/task/*/children") for child in _while_it_lives(file).split()]
     return [pid, *(member for child in children for member in family(child))]
 
 
 def resident_mb(pid):
     """The memory of a process and its descendants, shared pages counted once. Linux only."""
-    rollups = (Path(f"/proc/{member}/smaps_rollup").read_text() for member in family(pid))
+    rollups = (_while_it_lives(f"/proc/{member}/smaps_rollup") for member in family(pid))
     return sum(int(text.split("Pss:")[1].split()[0]) for text in rollups if "Pss:" in text) / 1024
 
 
 def cpu_seconds(pid):
     """The CPU time of a process and its descendants. Linux only."""
-    fields = (Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split() for member in family(pid))
-    return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK")
+    fields = (_while_it_lives(f"/proc/{member}/stat").rpartition(")")[2].split() for member in family(pid))
+    return sum(int(own[11]) + int(own[12]) for own in fields if own) / os.sysconf("SC_CLK_TCK")
