@@ -118,10 +118,10 @@ async def _find_formatters(
     # Most sentences are no messages, and a scan for pairs of everyday words costs several times their ranking.
     pages = (answer.page for answer in answers if answer.ask.is_ranked and not answer.ask.is_remote)
     ranked = [hit for page in pages if page for hit in page.hits]
-    shortlist = None if is_log_line(message) or not ranked else ranked
+    scans_all = is_log_line(message) or not ranked
 
     async def in_repository(repository: LocalRepository) -> list[tuple[float, Clue]]:
-        only = shortlist and [hit.path for hit in shortlist if hit.repo == repository.name]
+        only = None if scans_all else [hit.path for hit in ranked if hit.repo == repository.name]
         counts = await repository.scanner.count(repository.repo, query, within=search.paths.prefixes, only=only)
         paths = [path for path in counts.lines if search.keeps(path) and not is_installed(path)]
         paths = sorted(paths, key=lambda path: (category_of(path), path))[:_FILES_FOR_A_MESSAGE]
