@@ -215,3 +215,4 @@ async def test_many_tags_do_not_hide_the_branches_from_an_unknown_ref(connect, s
         git(shop, "tag", f"0.{number}")
     async with connect(shop, backends=BACKENDS) as gateway:
         assert "main" in (await gateway.call("search", query="word", repo="shop@trunk")).text
+        assert "Did you mean 'v1'?" in (await gateway.call("search", query="word", repo="shop@V1")).text

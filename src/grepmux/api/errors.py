@@ -50,14 +50,14 @@ class ConfigError(GrepmuxError):
         self.key = key
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence to append to an error: the nearest choice, else the first few of them."""
+def did_you_mean(word: str, choices: Iterable[str], *, offered: Iterable[str] = ()) -> str:
+    """A sentence to append to an error: the nearest choice, else the first few of `offered` or of them all."""
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in choices}
     if near := get_close_matches(word[:100].casefold(), by_folded, n=1, cutoff=0.6):
         return f"Did you mean '{by_folded[near[0]]}'?"
-    names = sorted(by_folded.values())
+    names = sorted(offered) or sorted(by_folded.values())
     if not names:
         return ""
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."

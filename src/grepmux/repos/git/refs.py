@@ -1,7 +1,6 @@
 """From what a user calls a revision to its commit."""
 
 import re
-from difflib import get_close_matches
 
 from grepmux.api import BadInput, NotFound, did_you_mean
 from grepmux.kit.git import Git
@@ -33,8 +32,7 @@ async def resolve_commit(git: Git, ref: str) -> str:
         raise BadInput(f"Several remotes of {git.name} have a branch '{ref}'. Choose from: {choices}.")
     if tracked and (commit := await find_commit(git, tracked[0] if len(tracked) == 1 else f"origin/{ref}")):
         return commit
-    # Without a near name, the choices are cut short, and hundreds of tags would hide the branches.
-    short = [name.split("/", 2)[2] for name in names]
+    # Only a few names are offered, and hundreds of tags would hide the branches.
     branches = [name.removeprefix("refs/heads/") for name in names if name.startswith("refs/heads/")]
-    near = did_you_mean(ref, get_close_matches(ref[:_MAX_REF], short, n=1) or branches or short)
+    near = did_you_mean(ref, (name.split("/", 2)[2] for name in names), offered=branches)
     raise NotFound(f"{git.name} has no branch, tag or commit '{ref[:_MAX_REF]}'. {near or 'It has no commits yet.'}")
