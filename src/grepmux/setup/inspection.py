@@ -1,7 +1,6 @@
 """What the clients' files say about grepmux now, for `doctor`."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from grepmux.setup import entry, replaced
 from grepmux.setup.clients import Client, known_clients
 from grepmux.setup.plan import Plan, short
+from grepmux.setup.remote import token_variable_of
 from grepmux.setup.roots import is_pinned, root_exists
 from grepmux.setup.servers import command_of
 
@@ -28,7 +28,7 @@ def inspect_clients(project: Path) -> list[tuple[str, str, list[str]]]:
                     if own := servers.entries(plan).get(entry.NAME):
                         places.append(short(servers.path))
                         fixes += [f"{fault}. {fix}" for fault in _faults(own, client, scope, project)]
-                        if (variable := _token_variable(own)) and not os.environ.get(variable):
+                        if (variable := token_variable_of(own)) and not os.environ.get(variable):
                             fixes.append(f"Its entry sends {variable}, which is not set here. Set it to your token.")
         if not places:
             fixes.append(f"Run `grepmux init --client {client.name}` to connect it.")
@@ -37,12 +37,6 @@ def inspect_clients(project: Path) -> list[tuple[str, str, list[str]]]:
         summary = f"entry in {', '.join(places)}" if places else "no grepmux entry"
         found.append((f"client {client.name}", summary, [*plan.problems, *fixes]))
     return found
-
-
-def _token_variable(own: Mapping[str, Any]) -> str | None:
-    """The variable whose value an entry for a service sends as its token."""
-    named = re.search(r"Bearer \$?\{(?:env:)?(\w+)(?::-)?\}", str(own.get("headers")))
-    return named[1] if named else str(own.get("bearer_token_env_var") or "") or None
 
 
 def _faults(own: Mapping[str, Any], client: Client, scope: str, project: Path) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ from grepmux.setup import entry
 from grepmux.setup.clients import Client
 from grepmux.setup.options import Options, Service
 from grepmux.setup.plan import Plan
+from grepmux.setup.servers import with_plain_references
 
 
 def service_at(url: str, token_variable: str | None) -> Service:
@@ -48,3 +50,9 @@ def add_service_entry(plan: Plan, options: Options, client: Client, service: Ser
     if variable and address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
         plan.note(f"{service.url} is plain HTTP, so the token crosses the network unencrypted.")
     return True
+
+
+def token_variable_of(own: Mapping[str, Any]) -> str | None:
+    """The variable whose value such an entry sends as its token."""
+    named = re.search(r"Bearer \$\{(\w+)(?::-)?\}", with_plain_references(str(own.get("headers"))))
+    return named[1] if named else str(own.get("bearer_token_env_var") or "") or None
