@@ -34,7 +34,7 @@ from grepmux.index.resolution.relations import Reached
 from grepmux.index.resolution.relations.callees import callees
 from grepmux.index.resolution.relations.impact import impact
 from grepmux.index.resolution.relations.implementations import implementations
-from grepmux.index.resolution.uses import Judged, Keeps, UseFinder, are_too_many
+from grepmux.index.resolution.uses import Judged, Keeps, UseFinder
 from grepmux.index.resolution.verdicts import Verdict
 from grepmux.kit.gaps import files
 from grepmux.kit.names import is_qualified
@@ -45,6 +45,7 @@ _QUERIES_KEPT = 64
 _CERTAINTY = {Verdict.SURE: Certainty.SURE, Verdict.POSSIBLE: Certainty.POSSIBLE}
 _REASONS = {Verdict.OTHER: "that mean something else", Verdict.MENTION: "in comments or strings"}
 _INSTALLED = "in installed packages"
+_BY_NAME = "with so many definitions, lines go by the name alone; qualify it"
 
 
 class Inquiries:
@@ -117,8 +118,8 @@ class Inquiry:
 
     async def uses(
         self, query: Query, definitions: Sequence[Located], keeps: Keeps, census: Census
-    ) -> tuple[dict[str, list[Span]], dict[str, int]]:
-        """The lines that may be uses, by path, and how many others hold the name, by reason."""
+    ) -> tuple[dict[str, list[Span]], dict[str, int], str]:
+        """The lines that may be uses, by path; how many others hold the name, by reason; and a remark."""
         names = list(dict.fromkeys([query.text, *(one.definition.name for one in definitions)]))
         key = *names, census, *((path, own.line, own.column) for path, own in definitions)
         usage = await self._finder.find(names, definitions, keeps, census, judged=self._judged.setdefault(key, {}))
@@ -131,10 +132,8 @@ class Inquiry:
                     spans[path].append(Span(number, number, use.text, Role.REFERENCE, kind=kind, certainty=certainty))
                 else:
                     ruled_out[_REASONS[use.verdict]] += 1
-        return spans, {reason: ruled_out[reason] for reason in (*_REASONS.values(), _INSTALLED) if ruled_out[reason]}
-
-    def remark_on(self, definitions: Sequence[Located]) -> str:
-        return "with so many definitions, lines go by the name alone; qualify it" * are_too_many(definitions)
+        counted = {reason: ruled_out[reason] for reason in (*_REASONS.values(), _INSTALLED) if ruled_out[reason]}
+        return spans, counted, _BY_NAME if usage.goes_by_name else ""
 
     async def related(
         self, query: Query, definitions: Sequence[Located], keeps: Keeps

@@ -52,8 +52,7 @@ class Resolver:
                     lines = await inquiry.indirect_definitions(query)
                     meant = list(lines)
                 if query.references and query.relation is Relation.USES:
-                    spans, ruled_out = await inquiry.uses(query, meant, keeps, _census(query, meant, found))
-                    remark = inquiry.remark_on(meant)
+                    spans, ruled_out, remark = await inquiry.uses(query, meant, keeps, _census(query, meant, found))
                 elif query.references:
                     spans, remark = await inquiry.related(query, meant, keeps)
                 problems += inquiry.problems()

@@ -25,13 +25,9 @@ Judged: TypeAlias = dict[tuple[str, str], FileUses]
 
 _MAY_RENAME = re.compile(r"\b(?:as|default|exports)\b|:")
 _WORDS_A_SCAN = 100
+# Resolving holds the tree of every defining file at once, and with more than these it rules out little.
 _MOST_DEFINING_FILES = 100
 _MOST_LINES_OF_A_LARGE_FILE = 1_000_000
-
-
-def are_too_many(definitions: Sequence[Located]) -> bool:
-    """Resolving holds the tree of every defining file at once, and with so many it rules out little."""
-    return len({path for path, _ in definitions if not is_installed(path)}) > _MOST_DEFINING_FILES
 
 
 @dataclass(slots=True)
@@ -40,6 +36,8 @@ class Usage:
     """By path and number."""
     installed: int = 0
     """The lines in installed dependencies, which are not looked at."""
+    goes_by_name: bool = False
+    """There were too many definitions, so nothing was resolved."""
 
     def add(self, path: str, lines: dict[int, Use], *, is_alias: bool) -> None:
         known = self.lines.setdefault(path, {})
@@ -98,7 +96,7 @@ class UseFinder:
         judged: Judged | None = None,
     ) -> Usage:
         search = _Search(self, definitions, census, {} if judged is None else judged)
-        usage, own = Usage(), {path for path, _ in definitions}
+        usage, own = Usage(goes_by_name=search.goes_by_name), {path for path, _ in definitions}
         aliases = [Alias.exported(name) for name in names]
         for alias in aliases:
             word, is_alias = alias.word, alias != aliases[0]
@@ -141,6 +139,7 @@ class _Search:
 
     def __init__(self, finder: UseFinder, definitions: Sequence[Located], census: Census, judged: Judged) -> None:
         self.too_large: list[str] = []
+        self.goes_by_name = len({path for path, _ in definitions if not is_installed(path)}) > _MOST_DEFINING_FILES
         self._finder, self._project = finder, finder.project
         self._definitions, self._census, self._judged = definitions, census, judged
 
@@ -149,7 +148,7 @@ class _Search:
         return targets_of(self._project, self._definitions, self._census)
 
     def in_files(self, paths: list[str], word: str, keeps: Keeps) -> dict[str, FileUses]:
-        found, self.too_large, goes_by_name = {}, [], are_too_many(self._definitions)
+        found, self.too_large = {}, []
         for path in paths:
             if known := self._judged.get((path, word)):
                 found[path] = known
@@ -157,8 +156,9 @@ class _Search:
                 if keeps(path):
                     self._finder.unreadable.update([path] if reason == "unreadable" else ())
                     self.too_large += [path] if reason != "unreadable" else []
-            elif goes_by_name:
-                found[path] = FileUses(by_name(self._project, path, word))
+            elif self.goes_by_name:
+                if keeps(path):
+                    found[path] = FileUses(by_name(self._project, path, word))
             elif keeps(path) or self._may_rename(path, word):
                 found[path] = uses = uses_in(self._project, path, word, self._targets)
                 if uses.is_rushed:
