@@ -1,11 +1,11 @@
 """Narrows the files by a pattern's words, and has workers match the rest."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import anyio
@@ -139,19 +139,19 @@ class StructuralBackend(Backend):
         """An empty answer is only true if the pattern parses in the language that most of its candidates have."""
         list_files = partial(self._services.scanner().files, ignored=request.ignored)
         listings = await gather(list_files, request.repos)
-        paths = [path for own in listings for path in filter(request.keeps, own) if _grammars_of(path, request)]
-        used = _by_use(paths, request)
+        grammars = [_grammars_of(path, request) for own in listings for path in filter(request.keeps, own)]
+        used = _by_use(grammars, request)
         flaws = await self._call("flaws", request.query.text, used) if used else {}
         if flaws and len(flaws) == len(used):
             raise not_a_pattern(flaws)
-        if (likeliest := next(iter(_by_use(candidates, request)), None)) in flaws:
+        advice = "A shape must match whole nodes: `f($A)` has one argument, and `f($$$)` any number."
+        likeliest = next(iter(_by_use((_grammars_of(path, request) for path in candidates), request)), None)
+        if likeliest in flaws:
             cause = f"the pattern does not parse as {likeliest}: {flaws[likeliest]}. Mend it, or pass language"
             page = replace(page, state=State.PARTIAL, detail="; ".join(filter(None, [cause, page.detail])))
-            flaws = {}
-        advice = "A shape must match whole nodes: `f($A)` has one argument, and `f($$$)` any number."
-        if flaws:
+        elif flaws:
             advice = f"The pattern does not parse as {', '.join(list(flaws)[:4])}; pass language to see why. {advice}"
-        return replace(page, searched=len(paths), advice=advice)
+        return replace(page, searched=sum(map(bool, grammars)), advice=advice)
 
     async def _call(self, method: str, *arguments: object) -> Any:
         """Each call has a worker to itself, so that cancelling it can kill the process."""
@@ -177,9 +177,9 @@ def _grammars_of(path: str, request: SearchRequest) -> tuple[str, ...]:
     return ("typescript",) * is_component + tuple(grammars_for(path, request.language))
 
 
-def _by_use(paths: Sequence[str], request: SearchRequest) -> list[str]:
+def _by_use(of_files: Iterable[Sequence[str]], request: SearchRequest) -> list[str]:
     """The files' grammars, the most used first. Those of data count only where there is no code."""
-    used = [name for name, _ in Counter(own for path in paths for own in _grammars_of(path, request)).most_common()]
+    used = [name for name, _ in Counter(chain.from_iterable(of_files)).most_common()]
     return [grammar for grammar in used if grammar not in DATA or grammar == request.language] or used
 
 
