@@ -12,6 +12,7 @@ from grepmux.testing import SAMPLE, SAMPLE_NAME, check_contract
 from tests.plugins.opengrok.double import OpenGrokDouble
 from tests.plugins.zoekt.double import ZoektDouble
 from tests.support.model import ScriptedModel
+from tests.support.programs import require
 from tests.support.trees import write_tree
 
 ALWAYS = {"is_documented", "reports_health", "closes_without_opening", "leaves_the_root_alone"}
@@ -52,6 +53,7 @@ async def test_zoekt():
 
 
 async def test_lsp():
+    require("pyright-langserver")
     assert set(await check_contract("lsp")) >= ALWAYS
 
 
