@@ -14,6 +14,7 @@ from grepmux.api import (
     LineSource,
     Mode,
     Page,
+    Precision,
     Repo,
     Role,
     Span,
@@ -84,7 +85,8 @@ class Gatherer:
             decided = _decided_by(answers)
             asks = [narrowed for ask in group if (narrowed := _for_the_rest(ask, decided))]
             answers += await gather(partial(_ask, since=since, at_least=_FALLBACK_SECONDS * bool(answers)), asks)
-        return answers
+        last = [ask.running for ask in chain[-1]]
+        return [_unless_it_left_files(answer, answers) if answer.ask.running in last else answer for answer in answers]
 
     async def _placed(self, answer: Answer) -> Answer:
         if answer.page is None or not answer.ask.is_remote:
@@ -101,6 +103,16 @@ def _decided_by(answers: Sequence[Answer]) -> dict[str, list[Coverage]]:
         for name, coverage in covered.items():
             decided.setdefault(name, []).append(coverage)
     return decided
+
+
+def _unless_it_left_files(answer: Answer, answers: Sequence[Answer]) -> Answer:
+    """A compiler leaves what it cannot decide to weaker backends. At the end of a chain, there are none."""
+    ask = answer.ask
+    is_compiler = ask.running.backend.precision is Precision.COMPILER and not ask.is_remote
+    if not is_compiler or answer.report.state is not State.OK or not _for_the_rest(ask, _decided_by(answers)):
+        return answer
+    detail = "it did not answer for every file, and no other backend took the rest. Add `symbols`"
+    return replace(answer, report=Report(ask.running.name, State.PARTIAL, detail))
 
 
 def _for_the_rest(ask: Ask, decided: Mapping[str, Sequence[Coverage]]) -> Ask | None:

@@ -114,3 +114,11 @@ async def test_no_server_runs_on_a_revision(connect, tmp_path):
     async with connect(root, tmp_path, **with_lsp(servers={"python": trap})) as gateway:
         assert not (await gateway.call("symbol", name="A.send", repo="r@main")).is_error
     assert not (tmp_path / "started").exists()
+
+
+@pytest.mark.parametrize("show", ["all", "definitions"])
+async def test_what_a_server_leaves_is_no_complete_miss_without_another_backend(connect, tmp_path, show):
+    backends = {"lsp": {"servers": {"python": {"command": sys.executable, "args": ["-c", "pass"]}}}}
+    async with connect(write_tree(tmp_path / "r", PYTHON), backends=backends) as gateway:
+        page = (await gateway.call("symbol", name="A.send", show=show, format="json")).json()
+    assert (page["complete"], page["hits"], states_of(page)["lsp"]) == (False, [], "partial")
